@@ -1,0 +1,46 @@
+/* Borrowed bytes (span) and owned, growing bytes (buf). */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct span {
+    const char *data;
+    size_t size;
+};
+
+/* NULL gives {NULL, 0}. */
+struct span span_of(const char *text);
+bool span_equals(struct span span, const char *text);
+bool span_equals_nocase(struct span span, const char *text);
+struct span span_trim(struct span span);
+
+/* Cuts the next trimmed, non-empty item off a separated list. False when none is left. */
+bool span_next_item(struct span *list, char separator, struct span *item);
+
+/* A zeroed buf is empty. After any append, a NUL follows the data. */
+struct buf {
+    char *data;
+    size_t size;
+    size_t capacity;
+};
+
+void buf_reserve(struct buf *buf, size_t extra);
+void buf_append(struct buf *buf, const void *data, size_t size);
+void buf_append_text(struct buf *buf, const char *text);
+void buf_append_char(struct buf *buf, char character);
+void buf_append_int(struct buf *buf, int64_t number);
+void buf_printf(struct buf *buf, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Appends a quoted JSON string. Bytes that are not UTF-8 become U+FFFD. */
+void buf_append_json_string(struct buf *buf, struct span text);
+
+struct span buf_span(const struct buf *buf);
+
+/* Empties the buffer but keeps its memory. */
+void buf_clear(struct buf *buf);
+
+/* Hands the NUL-terminated data to the caller, never NULL, and leaves the buffer zeroed. */
+char *buf_take(struct buf *buf);
+void buf_free(struct buf *buf);

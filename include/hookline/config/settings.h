@@ -1,0 +1,109 @@
+/* The settings in force, from the file, the environment and flags, in rising precedence. */
+#pragma once
+
+#include "hookline/base/log.h"
+#include "hookline/policy/breaker.h"
+#include "hookline/policy/egress.h"
+#include "hookline/policy/endpoint.h"
+#include "hookline/policy/retry.h"
+#include "hookline/policy/scheme.h"
+
+enum endpoint_by { ENDPOINT_BY_PATH, ENDPOINT_BY_ORIGIN };
+
+/* It owns everything it points to. A string that is not set is NULL. */
+struct settings {
+    struct {
+        char *listen; /* "HOST:PORT" or "unix:PATH"; port 0 picks a free one */
+        char *send_token;
+        char *read_token;
+        char *admin_token;
+        char *tls_cert; /* a path, as is tls_key */
+        char *tls_key;
+        int64_t shutdown_grace_ms;
+        int64_t max_connections;
+    } server;
+    struct {
+        char *db;
+        char *key_file;
+        char *previous_key_file;
+        int64_t min_free_disk_bytes;
+    } store;
+    struct {
+        int64_t max_payload_bytes;
+        int64_t max_batch_bytes;
+        int64_t max_backlog;
+        int64_t max_endpoint_backlog;
+        int64_t idempotency_window_ms;
+        enum endpoint_by endpoint_by;
+    } intake;
+    struct {
+        int64_t timeout_ms;
+        int64_t connect_timeout_ms;
+        int64_t concurrency;
+        double rate;
+        int64_t endpoint_concurrency;
+        double endpoint_rate;
+        int64_t host_concurrency;
+        double host_rate;
+        char *ca_file;
+    } delivery;
+    struct retry_policies policies;
+    struct breaker_rules breaker;
+    struct {
+        char *secret;
+        char *previous_secret;
+        char *schemes; /* names joined by commas */
+    } signing;
+    struct scheme_set schemes;
+    struct {
+        struct endpoint **items;
+        size_t count;
+    } endpoints;
+    struct egress egress; /* the caller fills in the listener once it is bound */
+    char *proxy;
+    struct {
+        int64_t delivered_ms;
+        int64_t dlq_ms;
+        char *archive_dir;
+        int64_t interval_ms;
+    } retention;
+    struct {
+        char *url;
+        int64_t dlq_size;
+        int64_t backlog;
+        double failure_rate;
+        int64_t quiet_ms;
+    } alerts;
+    struct {
+        enum log_level level;
+        enum log_format format;
+        bool payloads;
+    } log;
+};
+
+/* A flag's assignment. `flag` is what the user typed, such as "--db", for messages. */
+struct settings_override {
+    const char *flag;
+    const char *name; /* "section.key" */
+    const char *value;
+    bool append; /* add to a list, as --allow does */
+};
+
+struct settings_sources {
+    const char *file;         /* NULL reads the default file, if it exists */
+    char *const *environment; /* as `environ`; may be NULL */
+    const struct settings_override *overrides;
+    size_t override_count;
+};
+
+/* NULL on failure, and the error names the file and line, the variable or the flag. Warnings go to
+ * the log. */
+struct settings *settings_load(const struct settings_sources *sources, struct error *error);
+void settings_free(struct settings *settings);
+
+/* For a reload: gives `next` the running value of each setting that only a restart can change,
+ * with a warning for each that differed. */
+void settings_keep_fixed(struct settings *next, const struct settings *running);
+
+/* Appends the effective settings as an INI file, with secrets masked. */
+void settings_format(const struct settings *settings, struct buf *out);

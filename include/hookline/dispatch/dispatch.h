@@ -1,0 +1,62 @@
+/* Signs and sends attempts through libcurl's multi interface. It queues nothing: time spent in a
+ * queue would count against the receiver's timeout. Loop thread. */
+#pragma once
+
+#include "hookline/policy/egress.h"
+#include "hookline/policy/endpoint.h"
+#include "hookline/policy/event.h"
+#include "hookline/policy/scheme.h"
+#include "hookline/policy/verdict.h"
+
+#include <uv.h>
+
+struct dispatcher;
+
+/* What the pointers lead to is borrowed until the next dispatch_configure. */
+struct dispatch_options {
+    int64_t timeout_ms;
+    int64_t connect_timeout_ms;
+    int64_t max_connections; /* busy and idle together, so that descriptors do not run out */
+    const char *ca_file;
+    const char *proxy;
+    const char *default_schemes;
+    const struct scheme_set *schemes;
+    const struct egress *egress;
+};
+
+/* `event` must live until the callback. The rest is needed only during dispatch_send. */
+struct dispatch_request {
+    const struct event *event;
+    const struct endpoint *endpoint; /* for its headers, schemes, timeout and TLS material */
+    const char *url;
+    const struct keyring *keys;
+    int attempt;
+    bool fresh_connection; /* for a probe, or after a timeout: pooled ones may be dead */
+    bool unguarded;        /* for alerts: only Hookline's own listener is refused */
+};
+
+/* Valid during the callback. Its texts are UTF-8, with the URL's secrets and credential headers'
+ * values masked, even where the receiver echoed them. */
+struct dispatch_result {
+    struct outcome outcome;
+    int64_t duration_us;
+    const char *error;    /* the fault, or where a redirect led; otherwise NULL */
+    const char *response; /* the start of the body, or NULL */
+};
+
+typedef void dispatch_done_fn(void *context, const struct dispatch_result *result);
+
+struct dispatcher *dispatch_open(uv_loop_t *loop, const struct dispatch_options *options,
+                                 struct error *error);
+void dispatch_configure(struct dispatcher *dispatcher, const struct dispatch_options *options);
+
+/* `done` is called exactly once, and never before this returns. */
+void dispatch_send(struct dispatcher *dispatcher, const struct dispatch_request *request,
+                   dispatch_done_fn *done, void *context);
+
+/* During the callback: appends the headers as sent, as a JSON object with credentials masked. */
+void dispatch_append_sent_headers(const struct dispatch_result *result, struct buf *out);
+
+/* Ends every transfer with FAULT_LOCAL before it returns. The dispatcher is freed once the loop has
+ * closed its handles. */
+void dispatch_close(struct dispatcher *dispatcher);

@@ -1,0 +1,50 @@
+/* Joins the store, the scheduler and the dispatcher. Loop thread.
+ *
+ * Callers change the durable state by submitting to engine_store(). The engine hears of each
+ * commit through the store's notices, so nobody has to tell it. */
+#pragma once
+
+#include "hookline/config/settings.h"
+#include "hookline/store/store.h"
+
+struct engine;
+
+/* Opens the store and starts delivering. `settings` is borrowed until the next engine_configure.
+ * `descriptors` is how many it may use for outbound connections. NULL on failure. */
+struct engine *engine_open(uv_loop_t *loop, const struct settings *settings, int64_t descriptors,
+                           struct error *error);
+void engine_configure(struct engine *engine, const struct settings *settings);
+
+const struct settings *engine_settings(const struct engine *engine);
+struct store *engine_store(const struct engine *engine);
+
+/* Why new events must get a 503 now. */
+enum engine_refusal { ENGINE_READY, ENGINE_STARTING, ENGINE_STOPPING, ENGINE_DISK_LOW };
+
+enum engine_refusal engine_refusal(const struct engine *engine);
+
+/* The keys that sign for a stored endpoint: `signing.secret` overrides the default tenant's. The
+ * result borrows its strings from the endpoint and the settings. */
+struct keyring engine_keys(const struct engine *engine, const struct endpoint *endpoint);
+
+int64_t engine_in_flight(const struct engine *engine);
+
+/* True while an attempt of this delivery awaits its response. */
+bool engine_is_sending(const struct engine *engine, int64_t endpoint_key, int64_t delivery_key);
+
+struct engine_hooks {
+    void (*on_ready)(void *context);  /* once: declared endpoints are stored, and intake may open */
+    void (*on_failed)(void *context); /* once: the store cannot be trusted, so stop and exit 1 */
+    void (*on_drained)(void *context); /* once, after engine_drain */
+    void *context;
+};
+
+void engine_set_hooks(struct engine *engine, const struct engine_hooks *hooks);
+
+/* Starts no more attempts, and gives those under way `server.shutdown_grace` to end and be
+ * recorded. A second call ends the grace at once. */
+void engine_drain(struct engine *engine);
+
+/* After on_drained: completes every store request, and blocks meanwhile. The engine is freed once
+ * the loop has closed its handles. */
+void engine_close(struct engine *engine);

@@ -1,0 +1,39 @@
+/* An event in memory. Its deliveries share it by reference, on one thread at a time. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define DEFAULT_TENANT "default"
+
+/* It owns every string, and each but `tenant` and `body` may be NULL. */
+struct event {
+    int references;
+
+    /* Set by the store. */
+    int64_t key;
+    uint32_t nonce;
+    int64_t created_ms;
+
+    char *tenant;
+    char *type;
+    char *idempotency_key;
+    char *correlation_id;
+    char *traceparent;
+    char *ordering_key;
+    char *policy;
+    int64_t deliver_at_ms; /* 0 for at once */
+
+    char *url;          /* whole, with userinfo and query; only for an implicit endpoint */
+    char *headers;      /* a block, as in headers.h */
+    char *content_type; /* NULL means application/json */
+    char *body;
+    size_t body_size;
+};
+
+/* Returns an empty event with one reference. */
+struct event *event_new(void);
+struct event *event_hold(struct event *event);
+
+/* Frees it with the last reference. Takes NULL. */
+void event_release(struct event *event);

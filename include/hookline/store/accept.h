@@ -1,0 +1,33 @@
+/* The transaction that takes events in. */
+#pragma once
+
+#include "hookline/store/store.h"
+
+enum store_route {
+    ROUTE_URL,      /* to the implicit endpoint of the event's tenant and `destination` */
+    ROUTE_ENDPOINT, /* to the endpoint whose id is `destination` */
+    ROUTE_FAN_OUT,  /* to each of the tenant's endpoints that subscribes to the type */
+    ROUTE_ALERTS    /* to the alerts endpoint, past every backlog limit */
+};
+
+struct store_submission {
+    /* With ROUTE_ENDPOINT a NULL tenant becomes the endpoint's. On success the key and the nonce
+     * are set: for a duplicate, to the first event's. */
+    struct event *event;
+    enum store_route route;
+    char *destination; /* for ROUTE_URL, the url's `base` or `origin` */
+
+    /* Results. */
+    bool duplicate;
+    int64_t deliveries;
+};
+
+/* Stores all of the events or none. It refuses with STORE_NOT_FOUND, STORE_WRONG_TENANT,
+ * STORE_CONFLICT, STORE_BACKLOG_FULL or STORE_ENDPOINT_FULL. */
+struct store_accept {
+    struct store_request request;
+    struct store_submission *items;
+    size_t count;
+
+    size_t refused_item; /* result: the one that a refusal is about */
+};

@@ -1,0 +1,80 @@
+/* The transactions that manage endpoints and signing keys. Callers check the values first. */
+#pragma once
+
+#include "hookline/policy/endpoint.h"
+#include "hookline/store/store.h"
+
+/* Fills in the key, and the id, secret and signing key where they are NULL. `tenant` must be set.
+ * Refuses a taken id with STORE_CONFLICT. */
+struct store_create_endpoint {
+    struct store_request request;
+    struct endpoint *endpoint;
+};
+
+enum endpoint_field {
+    FIELD_URL = 1 << 0,
+    FIELD_TENANT = 1 << 1,
+    FIELD_DESCRIPTION = 1 << 2,
+    FIELD_EVENT_TYPES = 1 << 3,
+    FIELD_HEADERS = 1 << 4,
+    FIELD_SCHEMES = 1 << 5,
+    FIELD_POLICY = 1 << 6,
+    FIELD_CONCURRENCY = 1 << 7,
+    FIELD_RATE = 1 << 8,
+    FIELD_TIMEOUT = 1 << 9,
+    FIELD_CA = 1 << 10,
+    FIELD_CLIENT_PAIR = 1 << 11, /* the certificate and its key together */
+    FIELD_SECRET = 1 << 12,      /* replaces it at once, ending any grace period */
+    FIELD_SIGNING_KEY = 1 << 13,
+
+    /* An implicit endpoint takes the rest from its events and its tenant. */
+    FIELDS_OF_IMPLICIT =
+        FIELD_DESCRIPTION | FIELD_POLICY | FIELD_CONCURRENCY | FIELD_RATE | FIELD_TIMEOUT
+};
+
+/* Sets the chosen fields to those of `values`. Refuses with STORE_NOT_FOUND, or STORE_NOT_EDITABLE
+ * and the endpoint's `kind`. */
+struct store_edit_endpoint {
+    struct store_request request;
+    const char *id;
+    const struct endpoint *values;
+    unsigned fields;
+
+    enum endpoint_kind kind; /* result */
+};
+
+/* Pauses, resumes (ENDPOINT_ACTIVE) or deletes. Refuses with STORE_NOT_FOUND, or with
+ * STORE_NOT_EDITABLE to delete a declared endpoint. */
+struct store_set_endpoint_state {
+    struct store_request request;
+    const char *id;
+    enum endpoint_state state;
+
+    int64_t pending; /* result: its backlog before the change, which deleting cancels */
+};
+
+/* Makes the declared endpoints match the settings file. */
+struct store_declare_endpoints {
+    struct store_request request;
+    struct endpoint **items;
+    size_t count;
+
+    struct buf dropped; /* result: the ids now paused, joined by commas; the caller frees it */
+};
+
+/* Reads, and first rotates if asked, the keys of an endpoint, or of a tenant if `endpoint_id` is
+ * NULL. A tenant's are made on first use, and are also its implicit endpoints'. Refuses with
+ * STORE_NOT_FOUND, or with STORE_NOT_EDITABLE to rotate those of an endpoint that is not
+ * ENDPOINT_REGISTERED. */
+struct store_keys {
+    struct store_request request;
+    const char *endpoint_id;
+    const char *tenant;
+    bool rotate;
+    const char *new_secret; /* NULL generates one */
+    int64_t grace_ms;
+
+    /* Result, which the caller frees, even after a failure. For a tenant it is an implicit
+     * endpoint with only `tenant` and `keys` set. */
+    struct endpoint *owner;
+};

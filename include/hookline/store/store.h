@@ -1,0 +1,135 @@
+/* The durable state, behind whole transactions. Call it from the loop thread only.
+ *
+ * One thread does every write, and commits together whatever queued during its last sync. Requests
+ * run and complete in the order of submission; a long one runs in slices, each behind what queued
+ * meanwhile. Questions from people run on a second, read-only thread. */
+#pragma once
+
+#include "hookline/base/error.h"
+#include "hookline/base/list.h"
+#include "hookline/policy/delivery.h"
+#include "hookline/policy/event.h"
+
+#include <uv.h>
+
+struct store;
+
+/* Each has a struct of the like name, whose first member is the store_request. */
+enum store_operation {
+    STORE_ACCEPT,
+    STORE_FETCH,
+    STORE_SETTLE,
+    STORE_SURVEY,
+    STORE_EXPIRE,
+    STORE_HURRY,
+    STORE_CONFIGURE,
+    STORE_FLUSH,
+    STORE_CREATE_ENDPOINT,
+    STORE_EDIT_ENDPOINT,
+    STORE_SET_ENDPOINT_STATE,
+    STORE_DECLARE_ENDPOINTS,
+    STORE_KEYS,
+    STORE_QUERY,
+    STORE_OPERATION_COUNT
+};
+
+enum store_result {
+    STORE_OK,
+
+    /* Refusals. Nothing was changed. */
+    STORE_NOT_FOUND,
+    STORE_CONFLICT,      /* an idempotency key or an id is taken */
+    STORE_NOT_EDITABLE,  /* the endpoint's kind forbids it */
+    STORE_WRONG_TENANT,  /* the named endpoint is another tenant's */
+    STORE_BACKLOG_FULL,  /* intake.max_backlog */
+    STORE_ENDPOINT_FULL, /* intake.max_endpoint_backlog */
+
+    STORE_UNAVAILABLE,   /* locked, full or failing; nothing was changed, so try again later */
+    STORE_COMMIT_UNKNOWN /* the sync failed: the change may be there after a restart, or not */
+};
+
+struct store_request;
+typedef void store_done_fn(struct store_request *request);
+
+/* The caller owns a request and all it points to, and leaves them alone until `done`. */
+struct store_request {
+    enum store_operation operation;
+    store_done_fn *done; /* called exactly once, after the sync, never during store_submit */
+    enum store_result result;
+
+    /* The store's own. */
+    struct list link;
+    bool unfinished;
+};
+
+/* A pending delivery, ready to be sent. */
+struct store_delivery {
+    int64_t key;
+    int64_t endpoint_key;
+    struct event *event;
+    enum lane lane;
+    struct delivery_progress progress;
+    int64_t starts_ms;  /* max_age counts from here */
+    int64_t expires_ms; /* NEVER_MS while it is owed an attempt */
+};
+
+enum store_notice_kind {
+    NOTICE_DIRECT,           /* a new LANE_DIRECT delivery: send it or settle it into a lane */
+    NOTICE_WAITING,          /* a delivery joined `lane`, due at `due_ms` */
+    NOTICE_WITHDRAWN,        /* a delivery was cancelled: drop any copy in memory */
+    NOTICE_DIED,             /* a delivery entered the DLQ for `reason` */
+    NOTICE_ENDPOINT_CHANGED, /* fetch it again; key 0 means every endpoint */
+    NOTICE_ENDPOINT_REVIVED  /* likewise, and its breaker and hold are lifted */
+};
+
+/* News of a committed change, whichever request made it. Only the keys and the fields that its
+ * kind names are set. `delivery.event` is borrowed. */
+struct store_notice {
+    enum store_notice_kind kind;
+    struct store_delivery delivery;
+    int64_t due_ms;
+    enum death_reason reason;
+    bool attempted; /* NOTICE_DIED: an attempt's outcome killed it, and was logged */
+};
+
+/* The state after the latest commit. */
+struct store_summary {
+    int64_t deliveries[DELIVERY_STATE_COUNT];
+    int64_t dead_letters;
+    int64_t next_expiry_ms; /* nothing expires before this */
+    int64_t commit_us;      /* how long the commit took; 0 if it wrote nothing */
+    bool failing;           /* the latest write failed, for the reason in `failure` */
+    bool commit_unknown;    /* it failed in its sync, and nothing more will be written */
+    struct error failure;
+};
+
+struct store_options {
+    const char *path;
+    const char *key_file; /* NULL keeps secrets in plain text */
+    const char *previous_key_file;
+
+    /* A request's notices come before its `done`; `on_commit` comes before both. */
+    void (*on_notice)(void *context, const struct store_notice *notice);
+    void (*on_commit)(void *context);
+    void *context;
+};
+
+/* Locks, opens and migrates the database, and blocks meanwhile. NULL on failure. */
+struct store *store_open(uv_loop_t *loop, const struct store_options *options, struct error *error);
+
+void store_submit(struct store *store, struct store_request *request);
+
+const struct store_summary *store_summary(const struct store *store);
+
+/* Sizes in bytes, read from the file system now. */
+struct store_disk {
+    int64_t database_bytes;
+    int64_t wal_bytes;
+    int64_t free_bytes;
+};
+
+struct store_disk store_disk(const struct store *store);
+
+/* Completes what is queued, cutting long requests short with STORE_UNAVAILABLE, and blocks
+ * meanwhile. The store is freed once the loop has closed its handles. */
+void store_close(struct store *store);
