@@ -1,0 +1,24 @@
+/* Every route of the API, declared once. */
+#include "routes.h"
+
+const struct route ROUTES[] = {
+    {"POST", "/v1/events", ROLE_SEND, BODY_EVENT, QUERY_NONE, intake_event},
+    {"POST", "/v1/events/batch", ROLE_SEND, BODY_BATCH, QUERY_NONE, intake_batch},
+
+    {"POST", "/v1/endpoints", ROLE_ADMIN, BODY_SMALL, QUERY_NONE, endpoints_create},
+    {"PATCH", "/v1/endpoints/{id}", ROLE_ADMIN, BODY_SMALL, QUERY_NONE, endpoints_edit},
+    {"DELETE", "/v1/endpoints/{id}", ROLE_ADMIN, BODY_NONE, QUERY_NONE, endpoints_delete},
+    {"POST", "/v1/endpoints/{id}/pause", ROLE_ADMIN, BODY_NONE, QUERY_NONE, endpoints_pause},
+    {"POST", "/v1/endpoints/{id}/resume", ROLE_ADMIN, BODY_NONE, QUERY_NONE, endpoints_resume},
+    {"POST", "/v1/endpoints/{id}/test", ROLE_ADMIN, BODY_NONE, QUERY_NONE, intake_test},
+
+    {"GET", "/v1/secret", ROLE_ADMIN, BODY_NONE, QUERY_OWN, secrets_show},
+    {"POST", "/v1/secret/rotate", ROLE_ADMIN, BODY_SMALL, QUERY_OWN, secrets_rotate},
+    {"GET", "/v1/endpoints/{id}/secret", ROLE_ADMIN, BODY_NONE, QUERY_NONE, secrets_show},
+    {"POST", "/v1/endpoints/{id}/secret/rotate", ROLE_ADMIN, BODY_SMALL, QUERY_NONE,
+     secrets_rotate},
+
+    {"GET", "/healthz", ROLE_NONE, BODY_NONE, QUERY_OWN, health_live},
+    {"GET", "/readyz", ROLE_NONE, BODY_NONE, QUERY_OWN, health_ready},
+    {0},
+};
