@@ -1,0 +1,71 @@
+"""Fixtures for the end-to-end tests. The overview is in support/__init__.py."""
+
+import contextlib
+import itertools
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support import CertificateAuthority, Daemon, Receiver  # noqa: E402
+
+
+@pytest.fixture
+def open_receivers():
+    """The test's receivers so far, which are closed at its end."""
+    made = []
+    yield made
+    with contextlib.ExitStack() as cleanup:
+        for each in made:
+            cleanup.callback(each.close)
+
+
+@pytest.fixture
+def receivers(open_receivers):
+    """Makes receivers: `receivers(500, 200, host="::1")`. Takes the arguments of Receiver."""
+
+    def make(*replies, **options):
+        open_receivers.append(Receiver(*replies, **options))
+        return open_receivers[-1]
+
+    return make
+
+
+@pytest.fixture
+def receiver(receivers):
+    """One receiver, which answers 200 until it is given a script."""
+    return receivers()
+
+
+@pytest.fixture
+def daemons(tmp_path, open_receivers):
+    """Makes daemons, each in its own folder: `daemons({"delivery.timeout": "1s"})`.
+
+    Takes the arguments of Daemon, and `start=False`. Every daemon is stopped and audited at the
+    end of the test. That happens before the receivers close, so that no late request can reach a
+    port that another test has taken over.
+    """
+    numbers = itertools.count(1)
+    with contextlib.ExitStack() as cleanup:
+
+        def make(settings=None, *, start=True, **options):
+            made = Daemon(tmp_path / f"daemon{next(numbers)}", settings, **options)
+            cleanup.callback(made.finish)
+            return made.start() if start else made
+
+        yield make
+        # A request left hanging would use up the whole shutdown grace.
+        for each in open_receivers:
+            each.hang_up()
+
+
+@pytest.fixture
+def daemon(daemons):
+    """One running daemon with the default settings, which may deliver to loopback."""
+    return daemons()
+
+
+@pytest.fixture
+def ca(tmp_path):
+    """A throw-away certificate authority."""
+    return CertificateAuthority(tmp_path / "ca")

@@ -1,0 +1,61 @@
+"""The harness for end-to-end tests: the real program against scripted loopback receivers.
+
+    def test_a_failure_is_retried(daemons, receivers):
+        daemon = daemons({"policy.default.base": "10ms"})
+        receiver = receivers(503, 200)
+        event_id = daemon.send(url=receiver.url(), payload={"order": 42})
+        delivery = daemon.wait_for_state(event_id, "delivered")
+        assert [attempt["status"] for attempt in delivery["attempts"]] == [503, 200]
+        assert receiver.event_ids == [event_id, event_id]
+
+| Module       | Job                                                             |
+|--------------|-----------------------------------------------------------------|
+| program      | Where the build is; running a command in a clean environment    |
+| daemon       | Starting, signalling and watching `hookline serve`              |
+| client       | HTTP calls, and shorthands for the common ones                  |
+| settings     | Settings files from dictionaries                                |
+| log          | The daemon's standard error                                     |
+| database     | Read-only SQL, and the audit that ends each test                |
+| shims        | A stubbed resolver, a stepping clock and a filling disk         |
+| receiver     | Servers that record requests                                    |
+| replies      | What a receiver can be told to do                               |
+| connection   | A receiver's HTTP/1.1 and HTTP/2                                |
+| certificates | A throw-away certificate authority                              |
+| node         | Node.js scripts that use the packages of tests/package.json     |
+| wait         | Waiting for conditions                                          |
+"""
+
+from .certificates import CertificateAuthority
+from .client import Client
+from .daemon import Daemon
+from .node import NODE_MODULES, run_node
+from .program import BINARY, BUILD, ROOT, clean_environment, run_hookline
+from .receiver import Receiver
+from .replies import Endless, Hold, Raw, Reply, Reset, Silence
+from .settings import NO_BREAKER, NO_RETRY_SOON, QUICK_RETRIES
+from .wait import PATIENCE_S, wait_until
+
+__all__ = [
+    "BINARY",
+    "BUILD",
+    "CertificateAuthority",
+    "Client",
+    "Daemon",
+    "Endless",
+    "Hold",
+    "NODE_MODULES",
+    "NO_BREAKER",
+    "NO_RETRY_SOON",
+    "PATIENCE_S",
+    "QUICK_RETRIES",
+    "ROOT",
+    "Raw",
+    "Receiver",
+    "Reply",
+    "Reset",
+    "Silence",
+    "clean_environment",
+    "run_hookline",
+    "run_node",
+    "wait_until",
+]
