@@ -3,7 +3,7 @@
 BUILD ?= build
 CFLAGS ?= -O2 -g
 
-LIBRARIES := libuv libcurl sqlite3 libcrypto libssl libcjson libmicrohttpd inih
+LIBRARIES := libuv libcurl sqlite3 libcrypto libssl libcjson libmicrohttpd inih libsystemd
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
 COMPILE = $(CC) -std=c11 -D_GNU_SOURCE -pthread -Iinclude -I$(BUILD)/generated $(WARNINGS) \
 	$(shell pkg-config --cflags $(LIBRARIES)) $(CFLAGS) -MMD -MP

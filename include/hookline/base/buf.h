@@ -1,6 +1,7 @@
 /* Borrowed bytes (span) and owned, growing bytes (buf). */
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -32,6 +33,8 @@ void buf_append_text(struct buf *buf, const char *text);
 void buf_append_char(struct buf *buf, char character);
 void buf_append_int(struct buf *buf, int64_t number);
 void buf_printf(struct buf *buf, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void buf_vprintf(struct buf *buf, const char *format, va_list arguments)
+    __attribute__((format(printf, 2, 0)));
 
 /* Appends a quoted JSON string. Bytes that are not UTF-8 become U+FFFD. */
 void buf_append_json_string(struct buf *buf, struct span text);
@@ -40,6 +43,9 @@ struct span buf_span(const struct buf *buf);
 
 /* Empties the buffer but keeps its memory. */
 void buf_clear(struct buf *buf);
+
+/* Drops whatever follows the first `size` bytes. */
+void buf_truncate(struct buf *buf, size_t size);
 
 /* Hands the NUL-terminated data to the caller, never NULL, and leaves the buffer zeroed. */
 char *buf_take(struct buf *buf);

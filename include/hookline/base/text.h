@@ -21,5 +21,8 @@ void text_append_printable(struct buf *out, struct span text);
 /* Appends lower-case hex digits. */
 void text_append_hex(struct buf *out, const void *data, size_t size);
 
+/* Takes pairs of hex digits in either case. On false nothing is appended. */
+bool text_decode_hex(struct buf *out, struct span text);
+
 /* Edit distance, ignoring case, for "did you mean" hints. Looks at the first 64 bytes only. */
 int text_distance(const char *left, const char *right);

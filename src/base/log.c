@@ -1,0 +1,188 @@
+/* Builds log lines, as JSON for programs or as text for people. Any thread. */
+#include "hookline/base/log.h"
+
+#include "hookline/base/clock.h"
+#include "hookline/base/text.h"
+#include "hookline/base/timestamp.h"
+#include "log_writer.h"
+
+#include <stdatomic.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { USUAL_LINE_BYTES = 767 };
+
+static const struct {
+    const char *json;
+    const char *text;
+} LEVEL_NAMES[] = {
+    [LOG_LEVEL_DEBUG] = {"debug", "DEBUG  "},
+    [LOG_LEVEL_INFO] = {"info", "INFO   "},
+    [LOG_LEVEL_WARNING] = {"warning", "WARNING"},
+    [LOG_LEVEL_ERROR] = {"error", "ERROR  "},
+};
+
+static _Atomic enum log_level lowest_level = LOG_LEVEL_INFO;
+static _Atomic enum log_format chosen_format = LOG_FORMAT_AUTO;
+
+static enum log_format resolve(enum log_format format)
+{
+    if (format != LOG_FORMAT_AUTO) {
+        return format;
+    }
+    return isatty(STDERR_FILENO) ? LOG_FORMAT_TEXT : LOG_FORMAT_JSON;
+}
+
+void log_configure(enum log_level level, enum log_format format)
+{
+    lowest_level = level;
+    chosen_format = resolve(format);
+}
+
+static void start_line(struct log_line *line, enum log_level level, const char *message)
+{
+    *line = (struct log_line){.json = resolve(chosen_format) == LOG_FORMAT_JSON};
+    struct timestamp_text now = timestamp_format(clock_wall_ms());
+    buf_reserve(&line->text, USUAL_LINE_BYTES);
+    if (line->json) {
+        buf_append_text(&line->text, "{\"time\":");
+        buf_append_json_string(&line->text, span_of(now.text));
+        log_add_text(line, "level", LEVEL_NAMES[level].json);
+        log_add_text(line, "message", message);
+    } else {
+        buf_printf(&line->text, "%s %s ", now.text, LEVEL_NAMES[level].text);
+        text_append_printable(&line->text, span_of(message));
+    }
+}
+
+/* A gap in the log is reported at every level. */
+static void report_drops(int64_t lines)
+{
+    struct log_line line;
+    start_line(&line, LOG_LEVEL_WARNING,
+               "log lines were dropped: standard error did not take them");
+    log_add_int(&line, "dropped", lines);
+    log_end(&line);
+}
+
+void log_start(void)
+{
+    log_writer_start(report_drops);
+}
+
+void log_stop(void)
+{
+    log_writer_stop();
+}
+
+int64_t log_dropped_lines(void)
+{
+    return log_writer_dropped_lines();
+}
+
+bool log_begin(struct log_line *line, enum log_level level, const char *message)
+{
+    if (level < lowest_level) {
+        return false;
+    }
+    start_line(line, level, message);
+    return true;
+}
+
+static void add_name(struct log_line *line, const char *name)
+{
+    buf_append_text(&line->text, line->json ? ",\"" : " ");
+    buf_append_text(&line->text, name);
+    buf_append_text(&line->text, line->json ? "\":" : "=");
+}
+
+static bool needs_quotes(struct span value)
+{
+    for (size_t i = 0; i < value.size; i++) {
+        if (strchr(" \"\\=", value.data[i]) != NULL) {
+            return true;
+        }
+    }
+    return value.size == 0 || text_has_control(value);
+}
+
+/* Quotes a value that could pass for further fields. */
+static void append_text_value(struct buf *out, struct span value)
+{
+    if (!needs_quotes(value)) {
+        text_append_printable(out, value);
+        return;
+    }
+    buf_append_char(out, '"');
+    size_t start = 0;
+    for (size_t i = 0; i < value.size; i++) {
+        if (value.data[i] == '"' || value.data[i] == '\\') {
+            text_append_printable(out, (struct span){value.data + start, i - start});
+            buf_append_char(out, '\\');
+            start = i;
+        }
+    }
+    text_append_printable(out, (struct span){value.data + start, value.size - start});
+    buf_append_char(out, '"');
+}
+
+void log_add_text(struct log_line *line, const char *name, const char *value)
+{
+    log_add_span(line, name, span_of(value));
+}
+
+void log_add_span(struct log_line *line, const char *name, struct span value)
+{
+    if (value.data == NULL) {
+        return;
+    }
+    add_name(line, name);
+    if (line->json) {
+        buf_append_json_string(&line->text, value);
+    } else {
+        append_text_value(&line->text, value);
+    }
+}
+
+void log_add_int(struct log_line *line, const char *name, int64_t value)
+{
+    add_name(line, name);
+    buf_append_int(&line->text, value);
+}
+
+void log_add_json(struct log_line *line, const char *name, const char *value)
+{
+    if (value == NULL) {
+        return;
+    }
+    add_name(line, name);
+    if (line->json) {
+        buf_append_text(&line->text, value);
+    } else {
+        text_append_printable(&line->text, span_of(value));
+    }
+}
+
+void log_end(struct log_line *line)
+{
+    buf_append_text(&line->text, line->json ? "}\n" : "\n");
+    log_writer_put(buf_span(&line->text));
+    buf_free(&line->text);
+}
+
+void log_say(enum log_level level, const char *format, ...)
+{
+    if (level < lowest_level) {
+        return;
+    }
+    struct buf message = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buf_vprintf(&message, format, arguments);
+    va_end(arguments);
+
+    struct log_line line;
+    start_line(&line, level, message.data);
+    log_end(&line);
+    buf_free(&message);
+}

@@ -1,0 +1,44 @@
+/* Allocation that aborts when the heap is exhausted. Any thread. */
+#include "hookline/base/mem.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void *require(void *memory)
+{
+    if (memory == NULL) {
+        fputs("hookline: out of memory\n", stderr);
+        abort();
+    }
+    return memory;
+}
+
+void *mem_alloc(size_t size)
+{
+    return require(calloc(1, size > 0 ? size : 1));
+}
+
+void *mem_resize(void *memory, size_t count, size_t size)
+{
+    /* A size of zero would free the memory and look like a failure. */
+    if (count == 0 || size == 0) {
+        return require(realloc(memory, 1));
+    }
+    return require(reallocarray(memory, count, size));
+}
+
+char *mem_copy(const void *data, size_t size)
+{
+    char *copy = require(malloc(size + 1));
+    if (size > 0) {
+        memcpy(copy, data, size);
+    }
+    copy[size] = '\0';
+    return copy;
+}
+
+char *mem_copy_text(const char *text)
+{
+    return text == NULL ? NULL : mem_copy(text, strlen(text));
+}
