@@ -41,9 +41,9 @@ struct breaker {
     uint16_t recent_next;
     uint16_t recent_count;
 
-    /* The outcomes of the last period. */
+    /* The outcomes of the last period, newest first. */
     struct breaker_bucket buckets[BREAKER_BUCKETS];
-    int64_t newest_bucket;
+    int64_t newest_bucket_ms; /* when the first began */
 };
 
 enum breaker_state breaker_state_at(const struct breaker *breaker, int64_t now_ms);

@@ -55,3 +55,7 @@ bool egress_check_url(const struct egress *egress, const struct url *url, struct
 /* Judges the address that `host` led to. The error names the setting to change. */
 bool egress_check_address(const struct egress *egress, const char *host,
                           const struct address *address, int port, struct error *error);
+
+/* Refuses only Hookline's own listener: the one rule that also binds alerts. */
+bool egress_check_listener(const struct egress *egress, const struct address *address, int port,
+                           struct error *error);

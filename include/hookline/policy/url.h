@@ -9,7 +9,7 @@ enum { URL_MAX_BYTES = 8192 };
 /* It owns its strings. */
 struct url {
     char *text;      /* trimmed, and otherwise as given */
-    char *host;      /* in lower case; an address in its usual form, IPv6 in brackets */
+    char *host;      /* lower-case ASCII; an address in its usual form, IPv6 in brackets */
     char *authority; /* "host:port", always with the port */
     char *origin;    /* "scheme://host", with the port unless it is the scheme's own */
     char *base;      /* the origin and the path: no userinfo, query or fragment */

@@ -1,0 +1,36 @@
+/* An event's lifetime. One thread at a time. */
+#include "hookline/policy/event.h"
+
+#include "hookline/base/mem.h"
+
+#include <stdlib.h>
+
+struct event *event_new(void)
+{
+    return event_hold(mem_alloc(sizeof(struct event)));
+}
+
+struct event *event_hold(struct event *event)
+{
+    event->references++;
+    return event;
+}
+
+void event_release(struct event *event)
+{
+    if (event == NULL || --event->references > 0) {
+        return;
+    }
+    free(event->tenant);
+    free(event->type);
+    free(event->idempotency_key);
+    free(event->correlation_id);
+    free(event->traceparent);
+    free(event->ordering_key);
+    free(event->policy);
+    free(event->url);
+    free(event->headers);
+    free(event->content_type);
+    free(event->body);
+    free(event);
+}
