@@ -5,6 +5,15 @@ const struct route ROUTES[] = {
     {"POST", "/v1/events", ROLE_SEND, BODY_EVENT, QUERY_NONE, intake_event},
     {"POST", "/v1/events/batch", ROLE_SEND, BODY_BATCH, QUERY_NONE, intake_batch},
 
+    {"GET", "/v1/events", ROLE_READ, BODY_NONE, QUERY_OWN, read_events},
+    {"GET", "/v1/events/{id}", ROLE_READ, BODY_NONE, QUERY_OWN, read_event},
+    {"GET", "/v1/deliveries", ROLE_READ, BODY_NONE, QUERY_OWN, read_deliveries},
+    {"GET", "/v1/dlq", ROLE_READ, BODY_NONE, QUERY_OWN, read_dlq},
+    {"GET", "/v1/dlq/summary", ROLE_READ, BODY_NONE, QUERY_OWN, read_dlq_summary},
+    {"GET", "/v1/endpoints", ROLE_READ, BODY_NONE, QUERY_OWN, read_endpoints},
+    {"GET", "/v1/endpoints/{id}", ROLE_READ, BODY_NONE, QUERY_NONE, read_endpoint},
+    {"GET", "/v1/status", ROLE_READ, BODY_NONE, QUERY_OWN, read_status},
+
     {"POST", "/v1/endpoints", ROLE_ADMIN, BODY_SMALL, QUERY_NONE, endpoints_create},
     {"PATCH", "/v1/endpoints/{id}", ROLE_ADMIN, BODY_SMALL, QUERY_NONE, endpoints_edit},
     {"DELETE", "/v1/endpoints/{id}", ROLE_ADMIN, BODY_NONE, QUERY_NONE, endpoints_delete},

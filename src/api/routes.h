@@ -36,6 +36,18 @@ void intake_event(struct call *call);
 void intake_batch(struct call *call);
 void intake_test(struct call *call);
 
+/* read.c */
+void read_events(struct call *call);
+void read_event(struct call *call);
+void read_deliveries(struct call *call);
+void read_dlq(struct call *call);
+void read_endpoints(struct call *call);
+void read_endpoint(struct call *call);
+
+/* read_status.c */
+void read_status(struct call *call);
+void read_dlq_summary(struct call *call);
+
 /* endpoints.c */
 void endpoints_create(struct call *call);
 void endpoints_edit(struct call *call);

@@ -1,0 +1,227 @@
+/* The public name and syntax of each filter. Loop thread. */
+#include "filter_parse.h"
+
+#include "hookline/base/clock.h"
+#include "hookline/base/id.h"
+#include "hookline/base/mem.h"
+#include "hookline/base/timestamp.h"
+#include "hookline/base/units.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { FILTER_MAX_BYTES = 2048, MAX_KNOWN_NAMES = 32 };
+
+static bool parse_delivery_id(const char *text, int64_t *key, struct error *error)
+{
+    return id_parse(ID_DELIVERY, text, key, NULL) ||
+           error_set(error, "expected a delivery's whole id, which starts with dlv_");
+}
+
+static bool parse_event_id(const char *text, int64_t *key, struct error *error)
+{
+    return id_parse(ID_EVENT, text, key, NULL) ||
+           error_set(error, "expected an event's whole id, which starts with evt_");
+}
+
+/* Takes a duration as that long ago. */
+static bool parse_time(const char *text, int64_t *at_ms, struct error *error)
+{
+    int64_t ago_ms;
+
+    if (units_parse_duration(span_of(text), &ago_ms, error)) {
+        *at_ms = clock_wall_ms() - ago_ms;
+        return true;
+    }
+
+    /* The "+" of an offset turns into a space unless the client escapes it. */
+    char *repaired = mem_copy_text(text);
+    char *space = strrchr(repaired, ' ');
+    if (space && strlen(space) == strlen("+02:00")) {
+        *space = '+';
+    }
+    bool parsed = timestamp_parse(span_of(repaired), at_ms, error);
+    free(repaired);
+    return parsed;
+}
+
+static const char *state_name(int number)
+{
+    return delivery_state_name((enum delivery_state)number);
+}
+
+static const char *reason_name(int number)
+{
+    return delivery_reason_name((enum death_reason)number);
+}
+
+static const char *endpoint_name(int number)
+{
+    return endpoint_state_name((enum endpoint_state)number);
+}
+
+static const char *breaker_name(int number)
+{
+    return breaker_state_name((enum breaker_state)number);
+}
+
+static const char *truth_name(int number)
+{
+    return number ? "true" : "false";
+}
+
+/* A value is parsed, or is one of the names of `first` to `last`, or else is any text. */
+static const struct syntax {
+    const char *name;
+    bool (*parse)(const char *text, int64_t *number, struct error *error);
+    const char *(*name_of)(int number);
+    int first;
+    int last;
+} SYNTAXES[FILTER_FIELD_COUNT] = {
+    [FILTER_DELIVERY_ID] = {"delivery_id", .parse = parse_delivery_id},
+    [FILTER_EVENT_ID] = {"event_id", .parse = parse_event_id},
+    [FILTER_ENDPOINT] = {.name = "endpoint"},
+    [FILTER_HOST] = {.name = "host"},
+    [FILTER_TENANT] = {.name = "tenant"},
+    [FILTER_TYPE] = {.name = "type"},
+    [FILTER_IDEMPOTENCY_KEY] = {.name = "idempotency_key"},
+    [FILTER_CORRELATION_ID] = {.name = "correlation_id"},
+    [FILTER_STATE] = {"state", .name_of = state_name, DELIVERY_PENDING, DELIVERY_STATE_COUNT - 1},
+    [FILTER_REASON] = {"reason", .name_of = reason_name, DEATH_NONE + 1, DEATH_REASON_COUNT - 1},
+    [FILTER_SINCE] = {"since", .parse = parse_time},
+    [FILTER_UNTIL] = {"until", .parse = parse_time},
+    [FILTER_ENDPOINT_STATE] = {"state", .name_of = endpoint_name, ENDPOINT_ACTIVE,
+                               ENDPOINT_DISABLED},
+    [FILTER_BREAKER] = {"breaker", .name_of = breaker_name, BREAKER_CLOSED, BREAKER_HALF_OPEN},
+    [FILTER_IMPLICIT] = {"implicit", .name_of = truth_name, false, true},
+    [FILTER_SEARCH] = {.name = "search"},
+};
+
+static bool parse_choice(const struct syntax *syntax, const char *text, int64_t *number,
+                         struct error *error)
+{
+    for (int choice = syntax->first; choice <= syntax->last; choice++) {
+        if (strcmp(syntax->name_of(choice), text) == 0) {
+            *number = choice;
+            return true;
+        }
+    }
+
+    struct buf names = {0};
+    for (int choice = syntax->first; choice <= syntax->last; choice++) {
+        buf_printf(&names, "%s%s", names.size ? ", " : "", syntax->name_of(choice));
+    }
+    error_write(error, "expected one of %s", names.data);
+    buf_free(&names);
+    return false;
+}
+
+/* An empty value is refused, or a script's unset variable would widen a deletion. */
+static bool parse_value(const struct syntax *syntax, const char *text, int64_t *number,
+                        struct error *error)
+{
+    if (*text == '\0') {
+        return error_set(error, "it is empty; give a value or leave it out");
+    }
+    if (strlen(text) > FILTER_MAX_BYTES) {
+        return error_set(error, "it must be at most %d bytes", FILTER_MAX_BYTES);
+    }
+    if (syntax->name_of) {
+        return parse_choice(syntax, text, number, error);
+    }
+    return !syntax->parse || syntax->parse(text, number, error);
+}
+
+static bool set_field(struct store_filter *filter, enum filter_field field, const char *text,
+                      struct error *error)
+{
+    int64_t number = 0;
+
+    if (!parse_value(&SYNTAXES[field], text, &number, error)) {
+        return error_wrap(error, "%s", SYNTAXES[field].name);
+    }
+    filter_set(filter, field, number, text);
+    return true;
+}
+
+static bool applies(enum filter_rows rows, enum filter_field field)
+{
+    return (filter_fields_of(rows) & FILTER_BIT(field)) != 0;
+}
+
+bool filter_parse_query(struct call *call, enum filter_rows rows, struct store_filter *filter)
+{
+    const char *texts[FILTER_FIELD_COUNT];
+    struct problem problem = {.kind = PROBLEM_INVALID_PARAMETER};
+
+    for (int field = 0; field < FILTER_FIELD_COUNT; field++) {
+        texts[field] = applies(rows, field) ? call_query(call, SYNTAXES[field].name) : NULL;
+    }
+    if (!call_check_query(call)) {
+        return false;
+    }
+    for (int field = 0; field < FILTER_FIELD_COUNT; field++) {
+        if (texts[field] && !set_field(filter, field, texts[field], &problem.detail)) {
+            call_refuse_with(call, &problem);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool check_name(const char *name, enum filter_rows rows, const char *const *others,
+                       struct problem *problem)
+{
+    const char *known[MAX_KNOWN_NAMES];
+    size_t count = 0;
+
+    for (int field = 0; field < FILTER_FIELD_COUNT; field++) {
+        if (applies(rows, field)) {
+            known[count++] = SYNTAXES[field].name;
+        }
+    }
+    while (*others && count < MAX_KNOWN_NAMES) {
+        known[count++] = *others++;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(known[i], name) == 0) {
+            return true;
+        }
+    }
+    return problem_set_unknown(problem, PROBLEM_UNKNOWN_FIELD, name, known, count);
+}
+
+static bool parse_member(const cJSON *member, enum filter_field field, struct store_filter *filter,
+                         struct problem *problem)
+{
+    if (!member || cJSON_IsNull(member)) {
+        return true;
+    }
+    if (!cJSON_IsString(member)) {
+        return problem_set(problem, PROBLEM_INVALID_FIELD, "%s: expected a string", member->string);
+    }
+    problem->kind = PROBLEM_INVALID_FIELD;
+    return set_field(filter, field, member->valuestring, &problem->detail);
+}
+
+bool filter_parse_object(const cJSON *object, enum filter_rows rows, const char *const *others,
+                         struct store_filter *filter, struct problem *problem)
+{
+    for (const cJSON *member = object->child; member; member = member->next) {
+        if (!check_name(member->string, rows, others, problem)) {
+            return false;
+        }
+        if (cJSON_GetObjectItemCaseSensitive(object, member->string) != member) {
+            return problem_set(problem, PROBLEM_INVALID_FIELD, "%s: give it only once",
+                               member->string);
+        }
+    }
+    for (int field = 0; field < FILTER_FIELD_COUNT; field++) {
+        const cJSON *member = cJSON_GetObjectItemCaseSensitive(object, SYNTAXES[field].name);
+
+        if (applies(rows, field) && !parse_member(member, field, filter, problem)) {
+            return false;
+        }
+    }
+    return true;
+}
