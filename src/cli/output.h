@@ -1,0 +1,45 @@
+/* Writing for people. Results go to standard output; remarks and errors to standard error. */
+#pragma once
+
+#include "hookline/base/buf.h"
+
+enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_GOOD, STYLE_WARNING, STYLE_BAD };
+
+/* Each writes one line, with control characters escaped, so any text is safe to pass. */
+void output_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void output_styled_line(enum style style, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+void output_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Writes "hookline: MESSAGE" and returns STATUS_FAILED. */
+int output_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Writes bytes as they are. A failure shows in output_finish. */
+void output_raw(struct span bytes);
+void output_blank_line(void);
+
+/* Writes one JSON value and a newline. On a terminal, what could steer it is escaped. */
+void output_json(struct span json);
+
+/* Appends text that is safe for a terminal, in colour if standard output shows colour. */
+void output_append_styled(struct buf *out, enum style style, struct span text);
+
+/* Appends each line of the text, made safe, after `indent`. */
+void output_append_block(struct buf *out, const char *indent, struct span text);
+
+/* The columns of the terminal at standard output, or 0 if it is not one. */
+size_t output_width(void);
+
+/* True once standard output has refused a write, as after `| head`. */
+bool output_is_broken(void);
+
+/* Flushes. Returns `status`, or STATUS_FAILED if output was lost other than to a closed pipe. */
+int output_finish(int status);
+
+struct count_text {
+    char text[64];
+};
+
+/* "1,234", and "1 event" or "1,234 events". */
+struct count_text output_number(int64_t number);
+struct count_text output_count(int64_t number, const char *one, const char *many);
