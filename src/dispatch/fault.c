@@ -1,0 +1,85 @@
+/* Maps libcurl's results to faults. Any thread. */
+#include "fault.h"
+
+#include "hookline/base/mem.h"
+
+#include <string.h>
+
+/* The first rule that matches decides. With none, it is a network fault. */
+static const struct rule {
+    const char *phrase; /* in libcurl's message; NULL for any */
+    CURLcode code;
+    enum fault fault;
+} RULES[] = {
+    {NULL, CURLE_OPERATION_TIMEDOUT, FAULT_TIMEOUT},
+    {"thread failed to start", CURLE_COULDNT_RESOLVE_HOST, FAULT_LOCAL},
+    {"thread failed to start", CURLE_COULDNT_RESOLVE_PROXY, FAULT_LOCAL},
+
+    /* A handshake that was cut off, as by a restarting server, was not refused. */
+    {"SSL_ERROR_SYSCALL", CURLE_SSL_CONNECT_ERROR, FAULT_NETWORK},
+    {"unexpected eof", CURLE_SSL_CONNECT_ERROR, FAULT_NETWORK},
+    {"Recv failure", CURLE_SSL_CONNECT_ERROR, FAULT_NETWORK},
+    {"Send failure", CURLE_SSL_CONNECT_ERROR, FAULT_NETWORK},
+    {" in connection to ", CURLE_SSL_CONNECT_ERROR, FAULT_NETWORK},
+    {NULL, CURLE_SSL_CONNECT_ERROR, FAULT_TLS},
+
+    {NULL, CURLE_PEER_FAILED_VERIFICATION, FAULT_TLS},
+    {NULL, CURLE_SSL_CACERT_BADFILE, FAULT_TLS},
+    {NULL, CURLE_SSL_CERTPROBLEM, FAULT_TLS},
+    {NULL, CURLE_SSL_CIPHER, FAULT_TLS},
+    {NULL, CURLE_SSL_CLIENTCERT, FAULT_TLS},
+    {NULL, CURLE_SSL_CRL_BADFILE, FAULT_TLS},
+    {NULL, CURLE_SSL_ENGINE_INITFAILED, FAULT_TLS},
+    {NULL, CURLE_SSL_ENGINE_NOTFOUND, FAULT_TLS},
+    {NULL, CURLE_SSL_ENGINE_SETFAILED, FAULT_TLS},
+    {NULL, CURLE_SSL_INVALIDCERTSTATUS, FAULT_TLS},
+    {NULL, CURLE_SSL_ISSUER_ERROR, FAULT_TLS},
+    {NULL, CURLE_SSL_PINNEDPUBKEYNOTMATCH, FAULT_TLS},
+    {NULL, CURLE_USE_SSL_FAILED, FAULT_TLS},
+};
+
+/* In TLS 1.3 the client finishes its handshake before the server has judged its certificate, so a
+ * refusal arrives as a failed read or write that names one of these alerts. */
+static const char *const REFUSAL_ALERTS[] = {
+    "alert certificate", "alert bad certificate",   "alert unsupported certificate",
+    "alert unknown ca",  "alert handshake failure", "alert access denied",
+};
+
+static bool names_refusal_alert(const char *message)
+{
+    for (size_t i = 0; i < COUNT_OF(REFUSAL_ALERTS); i++) {
+        if (strstr(message, REFUSAL_ALERTS[i]) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool rule_matches(const struct rule *rule, const struct fault_evidence *evidence)
+{
+    return rule->code == evidence->code &&
+           (rule->phrase == NULL || strstr(evidence->message, rule->phrase) != NULL);
+}
+
+enum fault fault_classify(const struct fault_evidence *evidence)
+{
+    if (evidence->blocked) {
+        return FAULT_BLOCKED;
+    }
+    /* Once connected, "out of memory" is how libcurl refuses an overlong line in the answer. */
+    if (evidence->shortage || (evidence->code == CURLE_OUT_OF_MEMORY && !evidence->connected)) {
+        return FAULT_LOCAL;
+    }
+    for (size_t i = 0; i < COUNT_OF(RULES); i++) {
+        if (rule_matches(&RULES[i], evidence)) {
+            return RULES[i].fault;
+        }
+    }
+    return names_refusal_alert(evidence->message) ? FAULT_TLS : FAULT_NETWORK;
+}
+
+bool fault_may_hide_shortage(CURLcode code)
+{
+    return code == CURLE_COULDNT_RESOLVE_HOST || code == CURLE_COULDNT_RESOLVE_PROXY ||
+           code == CURLE_SSL_CACERT_BADFILE;
+}

@@ -1,0 +1,21 @@
+/* Whose fault it is that libcurl got no status. Any thread. */
+#pragma once
+
+#include "hookline/policy/verdict.h"
+
+#include <curl/curl.h>
+
+/* libcurl's code is not enough: a refused address, a full descriptor table and a closed port all
+ * give the same one. */
+struct fault_evidence {
+    CURLcode code;
+    const char *message; /* libcurl's */
+    bool blocked;        /* the guard refused every address */
+    bool shortage;       /* we lacked descriptors, memory or a local port */
+    bool connected;      /* it got as far as sending the request */
+};
+
+enum fault fault_classify(const struct fault_evidence *evidence);
+
+/* True if a lack of descriptors can cause this code without libcurl saying so. */
+bool fault_may_hide_shortage(CURLcode code);

@@ -1,0 +1,152 @@
+/* Merges the headers of one attempt. Of two with one name the first in this order is sent:
+ * Hookline's own, the event's, the endpoint's, the defaults. Loop thread. */
+#include "request_headers.h"
+
+#include "hookline/base/clock.h"
+#include "hookline/base/id.h"
+#include "hookline/base/mem.h"
+#include "hookline/base/version.h"
+#include "hookline/dispatch/signing.h"
+#include "hookline/policy/headers.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const struct {
+    const char *name;
+    const char *value;
+} DEFAULTS[] = {
+    {"Content-Type", "application/json"},
+    {"User-Agent", "Hookline/" HOOKLINE_VERSION},
+    {"Accept", "*/*"},
+};
+
+static void append_header(struct buf *block, struct header header)
+{
+    buf_append(block, header.name.data, header.name.size);
+    buf_append_text(block, ": ");
+    buf_append(block, header.value.data, header.value.size);
+    buf_append_char(block, '\n');
+}
+
+static void append_if_set(struct buf *block, const char *name, const char *value)
+{
+    if (value != NULL) {
+        append_header(block, (struct header){span_of(name), span_of(value)});
+    }
+}
+
+static void append_envelope(struct buf *block, const struct dispatch_request *request,
+                            const char *id)
+{
+    append_if_set(block, "webhook-id", id);
+    append_if_set(block, "X-Idempotency-Key", id);
+    buf_append_text(block, "X-Webhook-Attempt: ");
+    buf_append_int(block, request->attempt);
+    buf_append_char(block, '\n');
+    append_if_set(block, "X-Webhook-Event", request->event->type);
+    append_if_set(block, "X-Correlation-Id", request->event->correlation_id);
+    append_if_set(block, "traceparent", request->event->traceparent);
+}
+
+static bool append_signatures(struct buf *block, const struct dispatch_options *options,
+                              const struct dispatch_request *request, const char *id,
+                              struct error *error)
+{
+    const char *schemes = request->endpoint->schemes;
+    struct signer signer = {
+        .schemes = schemes != NULL ? schemes : options->default_schemes,
+        .own = options->schemes,
+        .keys = request->keys,
+        .wall_ms = clock_wall_ms(),
+    };
+    struct signing_message message = {
+        .id = id,
+        .timestamp = signer.wall_ms / SECOND_MS,
+        .body = {request->event->body, request->event->body_size},
+    };
+    return signing_append_headers(block, &signer, &message, error);
+}
+
+static void append_missing(struct buf *block, const char *custom)
+{
+    struct span rest = span_of(custom);
+    struct header header;
+    while (headers_next(&rest, &header)) {
+        if (!headers_contain(block->data, header.name)) {
+            append_header(block, header);
+        }
+    }
+}
+
+static void append_replaceable(struct buf *block, const struct dispatch_request *request)
+{
+    const struct event *event = request->event;
+    size_t start = block->size;
+    append_missing(block, event->headers);
+    if (!headers_contain(event->headers, span_of("Content-Type"))) {
+        append_if_set(block, "Content-Type", event->content_type);
+    }
+    append_missing(block, request->endpoint->headers);
+
+    bool customised = block->size > start;
+    for (size_t i = 0; i < COUNT_OF(DEFAULTS); i++) {
+        if (!customised || !headers_contain(block->data, span_of(DEFAULTS[i].name))) {
+            append_if_set(block, DEFAULTS[i].name, DEFAULTS[i].value);
+        }
+    }
+}
+
+bool request_headers_build(struct request_headers *headers, const struct dispatch_options *options,
+                           const struct dispatch_request *request, struct error *error)
+{
+    struct id_text id = id_format(ID_EVENT, request->event->key, request->event->nonce);
+    buf_clear(&headers->block);
+    append_envelope(&headers->block, request, id.text);
+    bool signed_all = append_signatures(&headers->block, options, request, id.text, error);
+    headers->custom_at = headers->block.size;
+    append_replaceable(&headers->block, request);
+    return signed_all;
+}
+
+/* Writes each header as a string of its own and returns their number. To libcurl "Name;" is an
+ * empty header, while "Name:" leaves out one that it would have added. */
+static size_t write_lines(struct buf *lines, struct span block)
+{
+    size_t count = 1;
+    buf_clear(lines);
+    buf_append(lines, "Expect:", sizeof "Expect:");
+
+    struct header header;
+    for (; headers_next(&block, &header); count++) {
+        buf_append(lines, header.name.data, header.name.size);
+        buf_append_text(lines, header.value.size > 0 ? ": " : ";");
+        buf_append(lines, header.value.data, header.value.size);
+        buf_append_char(lines, '\0');
+    }
+    return count;
+}
+
+/* libcurl only reads the list, so an array can stand in for curl_slist_append's allocations. */
+struct curl_slist *request_headers_list(struct request_headers *headers)
+{
+    size_t count = write_lines(&headers->lines, buf_span(&headers->block));
+    if (count > headers->node_capacity) {
+        headers->nodes = mem_resize(headers->nodes, count, sizeof *headers->nodes);
+        headers->node_capacity = count;
+    }
+    char *line = headers->lines.data;
+    for (size_t i = 0; i < count; i++) {
+        headers->nodes[i].data = line;
+        headers->nodes[i].next = i + 1 < count ? &headers->nodes[i + 1] : NULL;
+        line += strlen(line) + 1;
+    }
+    return headers->nodes;
+}
+
+void request_headers_free(struct request_headers *headers)
+{
+    buf_free(&headers->block);
+    buf_free(&headers->lines);
+    free(headers->nodes);
+}

@@ -1,0 +1,25 @@
+/* The headers of one attempt. Loop thread. */
+#pragma once
+
+#include "hookline/dispatch/dispatch.h"
+
+#include <curl/curl.h>
+
+/* Zeroed, it is empty. Its memory is reused from one attempt to the next. */
+struct request_headers {
+    struct buf block; /* as in headers.h */
+    size_t custom_at; /* where the headers that users can set begin */
+
+    /* The same lines in libcurl's form. */
+    struct buf lines;
+    struct curl_slist *nodes;
+    size_t node_capacity;
+};
+
+/* Signs the attempt and merges its headers. Fails if it cannot be signed. */
+bool request_headers_build(struct request_headers *headers, const struct dispatch_options *options,
+                           const struct dispatch_request *request, struct error *error);
+
+/* Valid until the next build. */
+struct curl_slist *request_headers_list(struct request_headers *headers);
+void request_headers_free(struct request_headers *headers);

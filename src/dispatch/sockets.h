@@ -1,0 +1,42 @@
+/* libcurl's sockets on the event loop. Loop thread. */
+#pragma once
+
+#include "hookline/base/list.h"
+#include "hookline/base/map.h"
+
+#include <curl/curl.h>
+#include <uv.h>
+
+struct sockets {
+    uv_loop_t *loop;
+
+    /* `events` holds CURL_CSELECT_ bits. */
+    void (*on_ready)(struct sockets *sockets, curl_socket_t descriptor, int events);
+
+    struct map watches;   /* by descriptor */
+    struct list suspects; /* connections that seem dead but still carry requests */
+};
+
+void sockets_init(struct sockets *sockets, uv_loop_t *loop,
+                  void (*on_ready)(struct sockets *, curl_socket_t, int));
+
+/* Call it after curl_multi_cleanup. */
+void sockets_free(struct sockets *sockets);
+
+/* Opens a connection's socket. `peer` stands for the host and port. On failure it returns
+ * CURL_SOCKET_BAD and leaves errno set. */
+curl_socket_t sockets_open(struct sockets *sockets, const struct curl_sockaddr *address,
+                           int64_t peer);
+
+/* CURLOPT_CLOSESOCKETFUNCTION and CURLMOPT_SOCKETFUNCTION. `context` is the struct sockets. */
+int sockets_on_close(void *context, curl_socket_t descriptor);
+int sockets_on_interest(CURL *easy, curl_socket_t descriptor, int interest, void *context,
+                        void *unused);
+
+/* After a timeout on the connection with this local port: takes out of use the connections to
+ * `peer` that have been silent since `since_ms`, on the loop's clock. */
+void sockets_retire_silent(struct sockets *sockets, int64_t peer, int local_port,
+                           uint64_t since_ms);
+
+/* True while the pool may offer a connection to `peer` that seems dead. */
+bool sockets_has_suspect(const struct sockets *sockets, int64_t peer);

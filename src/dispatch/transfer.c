@@ -1,0 +1,217 @@
+/* Sets up libcurl's easy handle for an attempt. Loop thread. */
+#include "transfer.h"
+
+#include "guard.h"
+#include "hookline/base/clock.h"
+#include "hookline/base/mem.h"
+#include "hookline/base/number.h"
+#include "redact.h"
+#include "url_parts.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    /* Reading an answer to its end keeps the connection. Past this, a new one is cheaper. */
+    MAX_RESPONSE_BYTES = 64 * 1024,
+    MAX_CA_CACHE_SECONDS = 3600
+};
+
+static size_t on_body(char *data, size_t item_size, size_t count, void *context)
+{
+    struct transfer *transfer = context;
+    size_t size = item_size * count;
+    size_t room = REDACT_INPUT_BYTES - transfer->answer.size;
+    buf_append(&transfer->answer, data, size < room ? size : room);
+    transfer->attempt.received_bytes += size;
+    return transfer->attempt.received_bytes <= MAX_RESPONSE_BYTES ? size : 0;
+}
+
+static void set_callbacks(struct transfer *transfer)
+{
+    CURL *easy = transfer->easy;
+    curl_easy_setopt(easy, CURLOPT_PRIVATE, transfer);
+    curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer->curl_error);
+    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
+    curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
+    curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, guard_on_open);
+    curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, transfer);
+    curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, guard_on_connected);
+    curl_easy_setopt(easy, CURLOPT_PREREQDATA, transfer);
+    curl_easy_setopt(easy, CURLOPT_CLOSESOCKETFUNCTION, sockets_on_close);
+    curl_easy_setopt(easy, CURLOPT_CLOSESOCKETDATA, &transfer->commons->sockets);
+}
+
+static void set_lasting_options(CURL *easy, const struct dispatch_options *options)
+{
+    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl_easy_setopt(easy, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
+    curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)options->connect_timeout_ms);
+
+    /* Otherwise a timeout during a slow lookup waits for the resolver, and the loop with it. */
+    curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
+
+    /* Empty strings keep libcurl from consulting the environment. */
+    curl_easy_setopt(easy, CURLOPT_PROXY, options->proxy != NULL ? options->proxy : "");
+    curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
+
+    /* With a CA directory set, libcurl parses the whole bundle again for every connection. */
+    curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+    curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, NULL);
+    if (options->ca_file != NULL) {
+        curl_easy_setopt(easy, CURLOPT_CAINFO, options->ca_file);
+        curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, options->ca_file);
+    }
+}
+
+static void set_pem(CURL *easy, CURLoption option, char *pem)
+{
+    struct curl_blob blob = {.data = pem, .len = span_of(pem).size, .flags = CURL_BLOB_COPY};
+    curl_easy_setopt(easy, option, pem != NULL ? &blob : NULL);
+}
+
+/* libcurl compares the CA and the certificate before it reuses a connection or a TLS session, so
+ * no endpoint borrows another's trust or identity. */
+static void set_tls_material(struct transfer *transfer, const struct endpoint *endpoint)
+{
+    bool has_material = endpoint->ca_pem != NULL || endpoint->client_cert_pem != NULL;
+    if (has_material || transfer->has_tls_material) {
+        set_pem(transfer->easy, CURLOPT_CAINFO_BLOB, endpoint->ca_pem);
+        set_pem(transfer->easy, CURLOPT_SSLCERT_BLOB, endpoint->client_cert_pem);
+        set_pem(transfer->easy, CURLOPT_SSLKEY_BLOB, endpoint->client_key_pem);
+    }
+    transfer->has_tls_material = has_material;
+}
+
+/* A cached CA bundle may be no older than the options, so that a reload reads the file again. */
+static long ca_cache_seconds(const struct transfer *transfer)
+{
+    int64_t age_ms = (transfer->attempt.started_us - transfer->commons->configured_us) / 1000;
+    return (long)number_min(number_max(age_ms / SECOND_MS, 1), MAX_CA_CACHE_SECONDS);
+}
+
+static void set_connection_options(struct transfer *transfer,
+                                   const struct dispatch_request *request)
+{
+    CURL *easy = transfer->easy;
+    bool fresh = request->fresh_connection ||
+                 sockets_has_suspect(&transfer->commons->sockets, transfer->peer);
+    curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, (long)fresh);
+
+    /* A handshake soon tells whether one connection can serve all. Plain HTTP has none, and there
+     * the others would wait for the first answer. */
+    curl_easy_setopt(easy, CURLOPT_PIPEWAIT, (long)transfer->target.https);
+    if (transfer->target.https) {
+        curl_easy_setopt(easy, CURLOPT_CA_CACHE_TIMEOUT, ca_cache_seconds(transfer));
+    }
+    set_tls_material(transfer, request->endpoint);
+}
+
+static void set_request_options(struct transfer *transfer, const struct dispatch_request *request)
+{
+    CURL *easy = transfer->easy;
+    int64_t timeout_ms = request->endpoint->timeout_ms > 0 ? request->endpoint->timeout_ms
+                                                           : transfer->commons->options.timeout_ms;
+    curl_easy_setopt(easy, CURLOPT_URL, transfer->url.data);
+    curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)timeout_ms);
+    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, request_headers_list(&transfer->headers));
+    curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->event->body_size);
+
+    /* Given NULL, libcurl would read the body from standard input. */
+    curl_easy_setopt(easy, CURLOPT_POSTFIELDS,
+                     request->event->body_size > 0 ? request->event->body : "");
+}
+
+static bool has_same_root(const char *url, const char *other)
+{
+    struct span left = url_parts_of(url).root;
+    struct span right = url_parts_of(other).root;
+    return left.size == right.size && memcmp(left.data, right.data, left.size) == 0;
+}
+
+/* Parsing is dear, and a transfer often goes where it went last. */
+static bool find_target(struct transfer *transfer)
+{
+    struct url *target = &transfer->target;
+    if (target->text != NULL && has_same_root(transfer->url.data, target->text)) {
+        return true;
+    }
+    url_clear(target);
+    if (!url_parse(transfer->url.data, target, &transfer->own_error)) {
+        return error_wrap(&transfer->own_error, "url");
+    }
+    transfer->peer = map_key_of(span_of(target->authority));
+    return true;
+}
+
+static void begin_attempt(struct transfer *transfer, const struct dispatch_request *request)
+{
+    const char *proxy = transfer->commons->options.proxy;
+    transfer->attempt = (struct attempt){
+        .started_us = clock_monotonic_us(),
+        .unguarded = request->unguarded,
+        .proxied = proxy != NULL && proxy[0] != '\0',
+    };
+    transfer->curl_error[0] = '\0';
+    buf_clear(&transfer->answer);
+    buf_clear(&transfer->url);
+    buf_append_text(&transfer->url, request->url);
+}
+
+struct transfer *transfer_new(struct transfer_commons *commons)
+{
+    struct transfer *transfer = mem_alloc(sizeof *transfer);
+    list_init(&transfer->link);
+    transfer->commons = commons;
+    transfer->configured_us = commons->configured_us;
+    transfer->easy = curl_easy_init();
+    if (transfer->easy != NULL) {
+        set_callbacks(transfer);
+        set_lasting_options(transfer->easy, &commons->options);
+    }
+    return transfer;
+}
+
+void transfer_free(struct transfer *transfer)
+{
+    curl_easy_cleanup(transfer->easy);
+    buf_free(&transfer->url);
+    url_clear(&transfer->target);
+    request_headers_free(&transfer->headers);
+    buf_free(&transfer->answer);
+    buf_free(&transfer->error_text);
+    buf_free(&transfer->response_text);
+    free(transfer);
+}
+
+bool transfer_is_reusable(const struct transfer *transfer)
+{
+    return transfer->easy != NULL && transfer->configured_us == transfer->commons->configured_us;
+}
+
+bool transfer_prepare(struct transfer *transfer, const struct dispatch_request *request)
+{
+    begin_attempt(transfer, request);
+    if (!request_headers_build(&transfer->headers, &transfer->commons->options, request,
+                               &transfer->own_error) ||
+        !find_target(transfer)) {
+        transfer->attempt.own_fault = FAULT_NETWORK;
+        return false;
+    }
+    if (!guard_check_target(transfer)) {
+        return false;
+    }
+    if (transfer->easy == NULL) {
+        return transfer_fail(transfer, FAULT_LOCAL, "out of memory");
+    }
+    set_connection_options(transfer, request);
+    set_request_options(transfer, request);
+    return true;
+}
+
+bool transfer_fail(struct transfer *transfer, enum fault fault, const char *reason)
+{
+    transfer->attempt.own_fault = fault;
+    return error_set(&transfer->own_error, "%s", reason);
+}

@@ -1,0 +1,71 @@
+/* One attempt in libcurl's hands. A transfer is used again and again, for its easy handle and its
+ * buffers. Loop thread. */
+#pragma once
+
+#include "hookline/base/list.h"
+#include "request_headers.h"
+#include "sockets.h"
+
+/* What all of a dispatcher's transfers share. */
+struct transfer_commons {
+    struct dispatch_options options;
+    int64_t configured_us; /* when `options` last changed, on the monotonic clock */
+    struct sockets sockets;
+};
+
+/* What is known of the current attempt. Each starts with this zeroed. */
+struct attempt {
+    int64_t started_us;
+    bool unguarded;
+    bool proxied;
+
+    enum fault own_fault; /* found by us rather than by libcurl; `own_error` explains it */
+    bool address_refused; /* by the guard; `own_error` says why */
+    bool address_allowed;
+    int shortage_errno;              /* what we lacked to open a socket */
+    struct sockaddr_storage address; /* the last that was dialled */
+    socklen_t address_size;
+
+    bool connected;
+    int local_port;
+    uint64_t sent_ms; /* on the loop's clock */
+    size_t received_bytes;
+};
+
+struct transfer {
+    struct list link;
+    dispatch_done_fn *done;
+    void *context;
+
+    struct transfer_commons *commons;
+    CURL *easy;
+    int64_t configured_us; /* names the options that the handle was made with */
+    bool has_tls_material; /* the handle holds an endpoint's CA or client certificate */
+
+    struct buf url;
+    struct url
+        target;   /* the last URL that was parsed: only its scheme, host and port are current */
+    int64_t peer; /* a key for that host and port */
+    struct request_headers headers;
+
+    struct attempt attempt;
+    struct error own_error;
+    char curl_error[CURL_ERROR_SIZE];
+    struct buf answer; /* the start of the response's body */
+
+    struct dispatch_result result;
+    struct buf error_text;
+    struct buf response_text;
+};
+
+struct transfer *transfer_new(struct transfer_commons *commons);
+void transfer_free(struct transfer *transfer);
+
+/* False once the options that its handle was made with have changed. */
+bool transfer_is_reusable(const struct transfer *transfer);
+
+/* Readies the easy handle. False if the attempt has already failed. */
+bool transfer_prepare(struct transfer *transfer, const struct dispatch_request *request);
+
+/* Ends the attempt with a fault of our own finding. Returns false. */
+bool transfer_fail(struct transfer *transfer, enum fault fault, const char *reason);
