@@ -1,13 +1,25 @@
-# `make` builds build/hookline. Variables: BUILD (the output folder), CC, CFLAGS, LDFLAGS.
+# Builds build/hookline. `make help` lists the targets.
+# Variables: BUILD (the output folder), CC, CFLAGS, CPPFLAGS, LDFLAGS, WERROR=1, PREFIX, DESTDIR.
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
+TOOLS := config/make
 
 LIBRARIES := libuv libcurl sqlite3 libcrypto libssl libcjson libmicrohttpd inih libsystemd
-WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
-COMPILE = $(CC) -std=c11 -D_GNU_SOURCE -pthread -Iinclude -I$(BUILD)/generated $(WARNINGS) \
-	$(shell pkg-config --cflags $(LIBRARIES)) $(CFLAGS) -MMD -MP
-LDLIBS = $(shell pkg-config --libs $(LIBRARIES)) -pthread -lm
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
+	$(if $(WERROR),-Werror)
+LANGUAGE := -std=c11 -D_GNU_SOURCE
+INCLUDES := -Iinclude -I$(BUILD)/generated \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null))
+LDLIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -pthread -lm
+
+# Fortified calls need the optimiser, and would hide their accesses from a sanitizer.
+FORTIFY := $(if $(filter -O -O1 -O2 -O3 -Os,$(CFLAGS)),-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
+HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection \
+	$(if $(filter -fsanitize=%,$(CFLAGS)),,$(FORTIFY))
+
+COMPILE = $(CC) $(LANGUAGE) -pthread $(INCLUDES) $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS)
+LINK = $(CC) $(CFLAGS) -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed $(LDFLAGS)
 
 SOURCES := $(sort $(shell find src -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
@@ -15,49 +27,58 @@ MAIN := $(BUILD)/src/cli/main.o
 ARCHIVE := $(BUILD)/libhookline.a
 MIGRATIONS := $(sort $(wildcard migrations/sqlite/*.sql))
 
-UNIT_SOURCES := $(sort $(wildcard tests/unit/*/test_*.c))
-UNIT_PROGRAMS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
-SUPPORT_SOURCES := $(filter-out $(UNIT_SOURCES),$(wildcard tests/unit/*/*.c))
-SUPPORT_OBJECTS := $(SUPPORT_SOURCES:%.c=$(BUILD)/%.o)
-PRELOADS := $(patsubst %.c,$(BUILD)/%.so,$(wildcard tests/preload/*.c))
+# A step that follows the installing of packages is a second make, which sees them. It uses every
+# core unless -j was given.
+CORES := $(shell nproc)
+IN_PARALLEL = --no-print-directory --output-sync $(if $(filter -j%,$(MAKEFLAGS)),,-j$(CORES))
 
-.PHONY: all unit preloads clean
-.SECONDARY:
+# One short line for each step. V=1 shows the commands instead.
+say = $(if $(V),,@echo '  $1 $(patsubst $(BUILD)/%,%,$@)';)
 
-all: $(BUILD)/hookline
+.PHONY: all run clean help FORCE
+.DELETE_ON_ERROR:
+.SUFFIXES:
+
+all: $(BUILD)/hookline ## Build the program, optimised and hardened; installs nothing
+
+run: ## Install missing packages, build, and serve with development settings
+	@$(TOOLS)/packages install build run
+	@$(MAKE) $(IN_PARALLEL) all
+	$(BUILD)/hookline serve --config config/development.conf
 
 $(BUILD)/hookline: $(MAIN) $(ARCHIVE)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+	$(call say,link) $(LINK) -o $@ $^ $(LDLIBS)
 
 $(ARCHIVE): $(filter-out $(MAIN),$(OBJECTS))
-	rm -f $@ && $(AR) rcs $@ $^
+	$(call say,archive) rm -f $@ && $(AR) rcs $@ $^
 
-$(BUILD)/%.o: %.c
+$(BUILD)/%.o: %.c $(BUILD)/flags
 	@mkdir -p $(@D)
-	$(COMPILE) -c -o $@ $<
+	$(call say,compile) $(COMPILE) -MMD -MP -c -o $@ $<
 
+# Rewritten only when the flags change, so that objects of two kinds are never linked together.
+$(BUILD)/flags: export FLAGS = $(COMPILE) $(LINK)
+$(BUILD)/flags: FORCE | $(BUILD)/packages-found
+	@echo "$$FLAGS" | cmp -s - $@ || echo "$$FLAGS" >$@
+
+$(BUILD)/packages-found: $(TOOLS)/packages.txt
+	@$(TOOLS)/packages check build
+	@mkdir -p $(@D) && touch $@
+
+# Files that are compiled in: NAME.inc holds a {name, bytes, size} for each of its prerequisites.
+$(BUILD)/generated/migrations.inc: $(MIGRATIONS)
 $(BUILD)/src/store/sqlite/migrate.o: $(BUILD)/generated/migrations.inc
 
-$(BUILD)/generated/migrations.inc: $(MIGRATIONS) .ci/embed
+$(BUILD)/generated/%.inc: $(TOOLS)/embed
 	@mkdir -p $(@D)
-	.ci/embed $(MIGRATIONS) >$@
+	$(call say,embed) $(TOOLS)/embed $(filter-out $(TOOLS)/embed,$^) >$@
 
-# A test program links the other sources of its own folder.
-PERCENT := %
-.SECONDEXPANSION:
-$(UNIT_PROGRAMS): %: %.o $$(filter $$(@D)/$$(PERCENT),$(SUPPORT_OBJECTS)) $(ARCHIVE)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcmocka
+include $(TOOLS)/test.mk $(TOOLS)/lint.mk
 
-$(BUILD)/tests/preload/%.so: tests/preload/%.c
-	@mkdir -p $(@D)
-	$(CC) -std=c11 -D_GNU_SOURCE $(WARNINGS) -O2 -shared -fPIC -o $@ $< -ldl
-
-preloads: $(PRELOADS)
-
-unit: $(UNIT_PROGRAMS)
-	@set -e; for program in $^; do $$program; done
-
-clean:
+clean: ## Remove the build folder
 	rm -rf $(BUILD)
 
--include $(OBJECTS:.o=.d) $(UNIT_PROGRAMS:=.d) $(SUPPORT_OBJECTS:.o=.d)
+help: ## List these targets
+	@sed -n 's/^\([a-z0-9]*\):.* ## /\1\t/p' Makefile $(TOOLS)/*.mk | expand -t 12
+
+-include $(OBJECTS:.o=.d)

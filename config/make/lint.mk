@@ -1,0 +1,52 @@
+# Formatters and linters.
+
+files = $(sort $(shell find $1 -name node_modules -prune -o -type f -name '$2' -print))
+
+C_FILES = $(call files,src include tests,*.[ch])
+PYTHON_FILES = $(call files,config tests,*.py)
+TYPED_PYTHON_FILES = $(filter-out tests/e2e/%,$(PYTHON_FILES))
+SHELL_FILES = $(sort $(wildcard config/*.bash) \
+	$(shell grep -rlE --exclude-dir=node_modules '^.!/.*\b(ba)?sh$$' .ci config tests))
+
+BLACK := $(PYTHON) -m black --quiet --line-length 100
+PURE_OBJECTS := $(filter $(BUILD)/src/policy/% $(BUILD)/src/sched/%,$(OBJECTS))
+TIDY_STAMPS := $(patsubst %.c,$(BUILD)/%.tidy,$(SOURCES) $(UNIT_SOURCES) $(SUPPORT_SOURCES))
+PRELOAD_TIDY_STAMPS := $(PRELOAD_SOURCES:%.c=$(BUILD)/%.tidy)
+LINTS := lint-format lint-python lint-shell lint-layers lint-tidy
+
+.PHONY: lint format $(LINTS)
+
+# Building with -Werror is one of the checks. It has a folder of its own, to leave a usual build be.
+lint: ## Check formatting, warnings, clang-tidy, Python, shell and the folders' dependencies
+	@$(TOOLS)/packages install build test lint
+	@$(MAKE) $(IN_PARALLEL) --keep-going $(if $(WERROR),,WERROR=1 BUILD=$(BUILD)/lint) \
+		$(LINTS) programs
+
+format: ## Format the C and the Python
+	@$(TOOLS)/packages install lint
+	@clang-format -i $(C_FILES)
+	@$(BLACK) $(PYTHON_FILES)
+
+lint-format:
+	$(call say,check) clang-format --dry-run --Werror $(C_FILES)
+
+lint-python:
+	$(call say,check) $(BLACK) --check --diff $(PYTHON_FILES)
+	@$(PYTHON) -m flake8 $(PYTHON_FILES)
+	@$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy $(TYPED_PYTHON_FILES)
+
+lint-shell:
+	$(call say,check) shellcheck $(SHELL_FILES)
+
+lint-layers: $(PURE_OBJECTS)
+	$(call say,check) $(PYTHON) $(TOOLS)/check_layers.py $^
+
+lint-tidy: $(TIDY_STAMPS) $(PRELOAD_TIDY_STAMPS)
+
+# A stamp follows its object, so a file is checked again when a header that it includes changes.
+$(TIDY_STAMPS): $(BUILD)/%.tidy: $(BUILD)/%.o
+$(PRELOAD_TIDY_STAMPS): $(BUILD)/%.tidy: $(BUILD)/%.so
+$(TIDY_STAMPS) $(PRELOAD_TIDY_STAMPS): $(BUILD)/%.tidy: %.c .clang-tidy tests/.clang-tidy
+	$(call say,check) clang-tidy --quiet $< -- $(LANGUAGE) $(INCLUDES) $(WARNINGS) \
+		-fno-caret-diagnostics
+	@touch $@

@@ -1,0 +1,60 @@
+# The tests. TESTS picks end-to-end ones: make e2e TESTS='tests/e2e/test_intake.py -k batch'
+
+TESTS ?= tests/e2e
+
+# End-to-end tests mostly wait, so there are more workers than cores.
+WORKERS ?= 5
+
+# The distribution's Python is the one that sees the distribution's modules.
+PYTHON := /usr/bin/python3
+
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+UNIT_SOURCES := $(sort $(wildcard tests/unit/*/test_*.c))
+UNIT_PROGRAMS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
+UNIT_RUNS := $(UNIT_PROGRAMS:=.run)
+SUPPORT_SOURCES := $(filter-out $(UNIT_SOURCES),$(wildcard tests/unit/*/*.c))
+SUPPORT_OBJECTS := $(SUPPORT_SOURCES:%.c=$(BUILD)/%.o)
+PRELOAD_SOURCES := $(wildcard tests/preload/*.c)
+PRELOADS := $(PRELOAD_SOURCES:%.c=$(BUILD)/%.so)
+NODE_MODULES := tests/node_modules/.package-lock.json
+
+.PHONY: test sanitize programs preloads unit e2e $(UNIT_RUNS)
+
+test: ## Install missing packages, build, and run every test
+	@$(TOOLS)/packages install build run test
+	@$(MAKE) $(IN_PARALLEL) programs $(NODE_MODULES)
+	@$(MAKE) $(IN_PARALLEL) unit
+	@$(MAKE) --no-print-directory e2e
+
+sanitize: ## The same under AddressSanitizer and UndefinedBehaviorSanitizer
+	@UBSAN_OPTIONS=print_stacktrace=1 $(MAKE) --no-print-directory test \
+		BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)'
+
+programs: all $(UNIT_PROGRAMS) preloads
+
+preloads: $(PRELOADS)
+
+unit: $(UNIT_RUNS) ## Run the unit tests only
+
+$(UNIT_RUNS): %.run: %
+	@$< 2>&1
+
+e2e: all preloads $(NODE_MODULES) ## Run the end-to-end tests only, or those in TESTS
+	HOOKLINE_BUILD='$(abspath $(BUILD))' $(PYTHON) -m pytest -n $(WORKERS) $(TESTS)
+
+$(NODE_MODULES): tests/package-lock.json
+	npm ci --ignore-scripts --no-audit --no-fund --prefix tests
+
+# A test program links the other sources of its own folder.
+PERCENT := %
+.SECONDEXPANSION:
+$(UNIT_PROGRAMS): %: %.o $$(filter $$(@D)/$$(PERCENT),$(SUPPORT_OBJECTS)) $(ARCHIVE)
+	$(call say,link) $(LINK) -o $@ $^ $(LDLIBS) -lcmocka
+
+# A shim is loaded ahead of the sanitizers' run time, so it is built without them.
+$(BUILD)/tests/preload/%.so: tests/preload/%.c $(wildcard tests/preload/*.h) $(BUILD)/flags
+	@mkdir -p $(@D)
+	$(call say,compile) $(CC) $(LANGUAGE) $(WARNINGS) -O2 -shared -fPIC -o $@ $< -ldl
+
+-include $(UNIT_PROGRAMS:=.d) $(SUPPORT_OBJECTS:.o=.d)
