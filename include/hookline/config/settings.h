@@ -8,6 +8,8 @@
 #include "hookline/policy/retry.h"
 #include "hookline/policy/scheme.h"
 
+#define SETTINGS_DEFAULT_FILE "/etc/hookline/hookline.conf"
+
 enum endpoint_by { ENDPOINT_BY_PATH, ENDPOINT_BY_ORIGIN };
 
 /* It owns everything it points to. A string that is not set is NULL. */
@@ -99,6 +101,12 @@ struct settings_sources {
 /* NULL on failure, and the error names the file and line, the variable or the flag. Warnings go to
  * the log. */
 struct settings *settings_load(const struct settings_sources *sources, struct error *error);
+
+/* Reads the text of a settings file, called `name` in errors, and nothing else: paths go
+ * unchecked, and a secret's _file form is refused. */
+struct settings *settings_parse(const char *name, struct span text, struct error *error);
+
+/* Takes NULL. */
 void settings_free(struct settings *settings);
 
 /* For a reload: gives `next` the running value of each setting that only a restart can change,

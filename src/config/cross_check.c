@@ -1,0 +1,146 @@
+/* The checks that involve more than one setting. Any thread. */
+#include "draft.h"
+
+#include "hookline/base/mem.h"
+#include "hookline/base/text.h"
+#include "hookline/config/listen.h"
+#include "hookline/policy/headers.h"
+
+bool settings_are_exposed(const struct settings *settings)
+{
+    struct listen_address address;
+    struct error unused;
+    return settings->server.send_token == NULL && settings->server.read_token == NULL &&
+           settings->server.admin_token == NULL &&
+           listen_parse(settings->server.listen, &address, &unused) && !listen_is_local(&address);
+}
+
+static bool check_tokens(const struct block *block, const struct settings *settings,
+                         struct error *error)
+{
+    const struct {
+        const char *key;
+        const char *token;
+    } roles[] = {{"send_token", settings->server.send_token},
+                 {"read_token", settings->server.read_token},
+                 {"admin_token", settings->server.admin_token}};
+    for (size_t i = 0; i < COUNT_OF(roles); i++) {
+        for (size_t earlier = 0; earlier < i; earlier++) {
+            if (roles[i].token != NULL && text_equals(roles[i].token, roles[earlier].token)) {
+                error_write(error, "it is the same as server.%s; give each role its own token",
+                            roles[earlier].key);
+                return block_blame(block, roles[i].key, error);
+            }
+        }
+    }
+    return true;
+}
+
+static bool check_server(const struct block *block, const struct settings *settings,
+                         struct error *error)
+{
+    bool has_cert = settings->server.tls_cert != NULL;
+    if (has_cert != (settings->server.tls_key != NULL)) {
+        error_write(error, "set server.%s too", has_cert ? "tls_key" : "tls_cert");
+        return block_blame(block, has_cert ? "tls_cert" : "tls_key", error);
+    }
+    if (settings_are_exposed(settings)) {
+        error_write(error, "other machines can reach this address, so it needs a token; set "
+                           "server.admin_token, or listen on 127.0.0.1");
+        return block_blame(block, "listen", error);
+    }
+    return check_tokens(block, settings, error);
+}
+
+static bool check_breaker(const struct block *block, const struct breaker_rules *rules,
+                          struct error *error)
+{
+    if (rules->failures <= rules->window) {
+        return true;
+    }
+    error_write(error, "breaker.failures (%d) cannot be more than breaker.window (%d)",
+                (int)rules->failures, (int)rules->window);
+    return block_blame(block, block_find(block, "failures") != NULL ? "failures" : "window", error);
+}
+
+static bool check_schemes(const struct draft *draft, const struct settings *settings,
+                          struct error *error)
+{
+    const struct block *block = NULL;
+    for (size_t i = 0; i < settings->schemes.count; i++) {
+        block = draft_next(draft, SECTION_SCHEME, block);
+        if (!scheme_check(&settings->schemes.items[i], error)) {
+            return block_blame(block, NULL, error);
+        }
+    }
+    return scheme_check_names(&settings->schemes, settings->signing.schemes, error) ||
+           block_blame(draft_next(draft, SECTION_SIGNING, NULL), "schemes", error);
+}
+
+static bool check_destination(const struct egress *egress, const char *text, struct error *error)
+{
+    struct url url;
+    if (!url_parse(text, &url, error)) {
+        return false;
+    }
+    bool allowed = egress_check_url(egress, &url, error);
+    url_clear(&url);
+    return allowed;
+}
+
+static bool check_headers(const struct block *block, const struct scheme_set *schemes,
+                          struct error *error)
+{
+    LIST_EACH (node, &block->assignments) {
+        const struct assignment *assignment = CONTAINER_OF(node, struct assignment, node);
+        if (assignment->setting->type == VALUE_HEADERS &&
+            scheme_owns_header(schemes, span_of(assignment->header))) {
+            error_write(error, "%s carries the signature of a [scheme]; choose another name",
+                        assignment->header);
+            return assignment_blame(block, assignment, error);
+        }
+    }
+    return true;
+}
+
+static bool check_endpoint(const struct block *block, const struct settings *settings,
+                           const struct endpoint *endpoint, struct error *error)
+{
+    if (!check_destination(&settings->egress, endpoint->url, error)) {
+        return block_blame(block, "url", error);
+    }
+    if (endpoint->policy != NULL && retry_find(&settings->policies, endpoint->policy) == NULL) {
+        error_write(error, "there is no [policy.%s]; add it, or name default, brief or lenient",
+                    endpoint->policy);
+        return block_blame(block, "policy", error);
+    }
+    if (endpoint->schemes != NULL &&
+        !scheme_check_names(&settings->schemes, endpoint->schemes, error)) {
+        return block_blame(block, "schemes", error);
+    }
+    if (!endpoint_check_tls(endpoint, error)) {
+        return block_blame(block, NULL, error);
+    }
+    return check_headers(block, &settings->schemes, error);
+}
+
+static bool check_endpoints(const struct draft *draft, const struct settings *settings,
+                            struct error *error)
+{
+    const struct block *block = NULL;
+    for (size_t i = 0; i < settings->endpoints.count; i++) {
+        block = draft_next(draft, SECTION_ENDPOINT, block);
+        if (!check_endpoint(block, settings, settings->endpoints.items[i], error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool draft_cross_check(const struct draft *draft, const struct settings *settings,
+                       struct error *error)
+{
+    return check_server(draft_next(draft, SECTION_SERVER, NULL), settings, error) &&
+           check_breaker(draft_next(draft, SECTION_BREAKER, NULL), &settings->breaker, error) &&
+           check_schemes(draft, settings, error) && check_endpoints(draft, settings, error);
+}

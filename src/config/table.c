@@ -1,0 +1,247 @@
+/* The table of settings. Constant data. */
+#include "table.h"
+
+#include "hookline/base/clock.h"
+#include "hookline/base/mem.h"
+#include "hookline/config/settings.h"
+#include "hookline/policy/event.h"
+#include "text_checks.h"
+
+#define KIB 1024.0
+#define MIB (1024 * KIB)
+#define MANY 1e12
+#define AGES_MS (36500 * DAY_MS)
+
+#define ROW(holder, part, name, kind, field)                                                       \
+    .section = SECTION_##part, .key = (name), .type = VALUE_##kind,                                \
+    .offset = offsetof(holder, field)
+#define GLOBAL(part, name, kind, field) ROW(struct settings, part, name, kind, field)
+#define POLICY(name, kind, field) ROW(struct retry_policy, POLICY, name, kind, field)
+#define SCHEME(name, kind, field) ROW(struct scheme, SCHEME, name, kind, field)
+#define ENDPOINT(name, kind, field) ROW(struct endpoint, ENDPOINT, name, kind, field)
+#define RANGE(from, to) .low = (from), .high = (to)
+#define ONE_OF(...) .choices = ((const char *const[]){__VA_ARGS__, NULL})
+
+const struct section table_sections[SECTION_COUNT] = {
+    [SECTION_SERVER] = {"server", NULL},
+    [SECTION_STORE] = {"store", NULL},
+    [SECTION_INTAKE] = {"intake", NULL},
+    [SECTION_DELIVERY] = {"delivery", NULL},
+    [SECTION_POLICY] = {"policy", check_name},
+    [SECTION_BREAKER] = {"breaker", NULL},
+    [SECTION_SIGNING] = {"signing", NULL},
+    [SECTION_SCHEME] = {"scheme", check_name},
+    [SECTION_ENDPOINT] = {"endpoint", endpoint_check_id},
+    [SECTION_EGRESS] = {"egress", NULL},
+    [SECTION_RETENTION] = {"retention", NULL},
+    [SECTION_ALERTS] = {"alerts", NULL},
+    [SECTION_LOG] = {"log", NULL},
+};
+
+/* clang-format off */
+const struct setting table_settings[] = {
+    {GLOBAL(SERVER, "listen", TEXT, server.listen), .initial = "127.0.0.1:8470",
+     .flags = SETTING_FIXED | SETTING_REQUIRED, .check = check_listen,
+     .help = "Where the API listens: HOST:PORT or unix:PATH"},
+    {GLOBAL(SERVER, "send_token", TEXT, server.send_token), .flags = SETTING_SECRET,
+     .check = check_token, .help = "The bearer token that may post events"},
+    {GLOBAL(SERVER, "read_token", TEXT, server.read_token), .flags = SETTING_SECRET,
+     .check = check_token, .help = "The bearer token that may read all but secrets"},
+    {GLOBAL(SERVER, "admin_token", TEXT, server.admin_token), .flags = SETTING_SECRET,
+     .check = check_token, .help = "The bearer token that may do everything"},
+    {GLOBAL(SERVER, "tls_cert", TEXT, server.tls_cert), .flags = SETTING_FIXED | SETTING_PATH,
+     .check = check_readable, .help = "A PEM file with the listener's certificate chain"},
+    {GLOBAL(SERVER, "tls_key", TEXT, server.tls_key), .flags = SETTING_FIXED | SETTING_PATH,
+     .check = check_readable, .help = "A PEM file with the listener's private key"},
+    {GLOBAL(SERVER, "shutdown_grace", DURATION, server.shutdown_grace_ms), .initial = "20s",
+     RANGE(0, HOUR_MS), .help = "How long a shutdown waits for attempts under way"},
+    {GLOBAL(SERVER, "max_connections", INTEGER, server.max_connections), .initial = "4096",
+     RANGE(1, 1e6), .flags = SETTING_FIXED, .help = "The most API connections open at once"},
+
+    {GLOBAL(STORE, "db", TEXT, store.db), .initial = "hookline.db",
+     .flags = SETTING_FIXED | SETTING_REQUIRED | SETTING_USERINFO,
+     .help = "The database file; a relative path starts at $STATE_DIRECTORY if that is set"},
+    {GLOBAL(STORE, "key_file", TEXT, store.key_file), .flags = SETTING_FIXED | SETTING_PATH,
+     .check = check_key_file, .help = "A file of 32 random bytes that encrypts stored secrets"},
+    {GLOBAL(STORE, "previous_key_file", TEXT, store.previous_key_file),
+     .flags = SETTING_FIXED | SETTING_PATH, .check = check_key_file,
+     .help = "The old key, for the one start that changes key_file"},
+    {GLOBAL(STORE, "min_free_disk", SIZE, store.min_free_disk_bytes), .initial = "256MiB",
+     RANGE(0, MIB * MIB * MIB), .help = "With less free space than this, new events get 503"},
+
+    {GLOBAL(INTAKE, "max_payload", SIZE, intake.max_payload_bytes), .initial = "1MiB",
+     RANGE(1, 256 * MIB), .help = "The largest payload of one event"},
+    {GLOBAL(INTAKE, "max_batch", SIZE, intake.max_batch_bytes), .initial = "16MiB",
+     RANGE(1, 1024 * MIB), .help = "The largest request body of a batch"},
+    {GLOBAL(INTAKE, "max_backlog", INTEGER, intake.max_backlog), .initial = "10000000",
+     RANGE(1, MANY), .help = "With this many deliveries pending, new events get 503"},
+    {GLOBAL(INTAKE, "max_endpoint_backlog", INTEGER, intake.max_endpoint_backlog),
+     .initial = "1000000", RANGE(1, MANY), .help = "The most deliveries pending for one endpoint"},
+    {GLOBAL(INTAKE, "idempotency_window", DURATION, intake.idempotency_window_ms), .initial = "24h",
+     RANGE(1, AGES_MS), .help = "How long an idempotency key is remembered"},
+    {GLOBAL(INTAKE, "endpoint_by", CHOICE, intake.endpoint_by), .initial = "path",
+     ONE_OF("path", "origin"), .help = "How much of an event's URL names its implicit endpoint"},
+
+    {GLOBAL(DELIVERY, "timeout", DURATION, delivery.timeout_ms), .initial = "15s",
+     RANGE(1, HOUR_MS), .help = "The longest that one attempt may take"},
+    {GLOBAL(DELIVERY, "connect_timeout", DURATION, delivery.connect_timeout_ms), .initial = "5s",
+     RANGE(1, HOUR_MS), .help = "The part of it allowed for DNS, connecting and the TLS handshake"},
+    {GLOBAL(DELIVERY, "concurrency", INTEGER, delivery.concurrency), .initial = "512",
+     RANGE(1, 1e5), .help = "The most attempts under way in all"},
+    {GLOBAL(DELIVERY, "rate", RATE, delivery.rate), .initial = "0", RANGE(0, 1e6),
+     .help = "The most attempts a second in all; 0 is no limit"},
+    {GLOBAL(DELIVERY, "endpoint_concurrency", INTEGER, delivery.endpoint_concurrency),
+     .initial = "10", RANGE(1, 1e5), .help = "The most attempts under way to one endpoint"},
+    {GLOBAL(DELIVERY, "endpoint_rate", RATE, delivery.endpoint_rate), .initial = "0", RANGE(0, 1e6),
+     .help = "The most attempts a second to one endpoint; 0 is no limit"},
+    {GLOBAL(DELIVERY, "host_concurrency", INTEGER, delivery.host_concurrency), .initial = "128",
+     RANGE(1, 1e5), .help = "The most attempts under way to one host and port"},
+    {GLOBAL(DELIVERY, "host_rate", RATE, delivery.host_rate), .initial = "0", RANGE(0, 1e6),
+     .help = "The most attempts a second to one host and port; 0 is no limit"},
+    {GLOBAL(DELIVERY, "ca_file", TEXT, delivery.ca_file), .flags = SETTING_PATH,
+     .check = check_readable, .help = "A PEM file of authorities to trust in place of the system's"},
+
+    {POLICY("strategy", CHOICE, strategy), .initial = "exponential",
+     ONE_OF("exponential", "linear", "constant"), .help = "How the delay between attempts grows"},
+    {POLICY("base", DURATION, base_ms), .initial = "1s", RANGE(1, 365 * DAY_MS),
+     .help = "The delay after the first attempt"},
+    {POLICY("multiplier", DECIMAL, multiplier), .initial = "2", RANGE(1, 1000),
+     .help = "The factor by which an exponential delay grows"},
+    {POLICY("cap", DURATION, cap_ms), .initial = "1h", RANGE(1, 365 * DAY_MS),
+     .help = "The longest delay that the strategy gives"},
+    {POLICY("jitter", CHOICE, jitter), .initial = "full",
+     ONE_OF("full", "equal", "decorrelated", "none"), .help = "How each delay is randomised"},
+    {POLICY("schedule", SCHEDULE, schedule),
+     .help = "A list of delays to use in place of the strategy"},
+    {POLICY("max_attempts", INTEGER, max_attempts), .initial = "200", RANGE(1, 1e6),
+     .help = "After this many attempts a delivery is dead"},
+    {POLICY("max_age", DURATION, max_age_ms), .initial = "72h", RANGE(1, AGES_MS),
+     .help = "At this age a delivery is dead"},
+    {POLICY("tls_attempts", INTEGER, tls_attempts), .initial = "3", RANGE(1, 1e6),
+     .help = "After this many TLS failures in a row a delivery is dead"},
+    {POLICY("tls_delay", DURATION, tls_delay_ms), .initial = "10m", RANGE(0, 365 * DAY_MS),
+     .help = "The delay before the last of those attempts"},
+    {POLICY("throttle_factor", DECIMAL, throttle_factor), .initial = "3", RANGE(1, 1000),
+     .help = "Multiplies the delay after a 429 that has no Retry-After"},
+    {POLICY("max_retry_after", DURATION, max_retry_after_ms), .initial = "6h",
+     RANGE(0, 365 * DAY_MS), .help = "The longest wait that a Retry-After can ask for"},
+    {POLICY("retry_on", STATUSES, retry_on), .initial = "408,425,429,5xx",
+     .help = "The statuses that are retried"},
+    {POLICY("success_on", STATUSES, success_on), .initial = "2xx", .flags = SETTING_REQUIRED,
+     .help = "The statuses that count as delivered"},
+
+    {GLOBAL(BREAKER, "enabled", BOOLEAN, breaker.enabled), .initial = "true",
+     .help = "Whether a failing endpoint is given a rest"},
+    {GLOBAL(BREAKER, "failures", INTEGER, breaker.failures), .initial = "5",
+     RANGE(1, BREAKER_MAX_WINDOW), .help = "This many failures within the window open the breaker"},
+    {GLOBAL(BREAKER, "window", INTEGER, breaker.window), .initial = "10",
+     RANGE(1, BREAKER_MAX_WINDOW), .help = "How many of the latest outcomes the window holds"},
+    {GLOBAL(BREAKER, "failure_rate", DECIMAL, breaker.failure_rate), .initial = "0.5", RANGE(0, 1),
+     .help = "A greater share of failures over the period opens it"},
+    {GLOBAL(BREAKER, "period", DURATION, breaker.period_ms), .initial = "1m", RANGE(10, DAY_MS),
+     .help = "The time over which failure_rate and p95_latency are judged"},
+    {GLOBAL(BREAKER, "min_requests", INTEGER, breaker.min_requests), .initial = "10", RANGE(1, 1e9),
+     .help = "The fewest outcomes in the period for those two to apply"},
+    {GLOBAL(BREAKER, "p95_latency", DURATION, breaker.p95_latency_ms), .initial = "10s",
+     RANGE(0, HOUR_MS), .help = "A slower 95th percentile opens it; 0 turns that off"},
+    {GLOBAL(BREAKER, "cooldown", DURATION, breaker.cooldown_ms), .initial = "30s",
+     RANGE(1, 30 * DAY_MS), .help = "How long it stays open before the first probe"},
+    {GLOBAL(BREAKER, "max_cooldown", DURATION, breaker.max_cooldown_ms), .initial = "5m",
+     RANGE(1, 30 * DAY_MS), .help = "Each failed probe doubles the cooldown, up to this"},
+
+    {GLOBAL(SIGNING, "secret", TEXT, signing.secret), .flags = SETTING_SECRET,
+     .check = endpoint_check_secret,
+     .help = "Signs alerts and the default tenant's implicit endpoints; generated if unset"},
+    {GLOBAL(SIGNING, "previous_secret", TEXT, signing.previous_secret), .flags = SETTING_SECRET,
+     .check = endpoint_check_secret, .help = "The old secret, which also signs while it is set"},
+    {GLOBAL(SIGNING, "schemes", NAMES, signing.schemes), .initial = "standard,hex",
+     .flags = SETTING_REQUIRED, .help = "The signature formats of endpoints that name none"},
+
+    {SCHEME("header", TEXT, header), .flags = SETTING_REQUIRED,
+     .help = "The request header that carries the signature"},
+    {SCHEME("signed", TEXT, signed_template), .flags = SETTING_REQUIRED | SETTING_PROSE,
+     .help = "What is signed: a template over {id}, {timestamp} and {body}"},
+    {SCHEME("value", TEXT, value_template), .initial = "{signature}",
+     .flags = SETTING_REQUIRED | SETTING_PROSE,
+     .help = "The header's value: a template over {signature}, {id} and {timestamp}"},
+    {SCHEME("second", TEXT, second_template), .flags = SETTING_PROSE,
+     .help = "A template added to the value for the old secret during a rotation"},
+    {SCHEME("encoding", CHOICE, encoding), .initial = "hex", ONE_OF("hex", "base64"),
+     .help = "How {signature} is written"},
+
+    {ENDPOINT("url", TEXT, url), .flags = SETTING_REQUIRED | SETTING_USERINFO, .check = check_url,
+     .help = "Where its deliveries go"},
+    {ENDPOINT("tenant", TEXT, tenant), .initial = DEFAULT_TENANT, .flags = SETTING_REQUIRED,
+     .check = endpoint_check_tenant, .help = "The tenant that it belongs to"},
+    {ENDPOINT("event_types", NAMES, event_types), .check = check_patterns,
+     .help = "The types that it subscribes to, such as invoice.*; all if unset"},
+    {ENDPOINT("description", TEXT, description), .flags = SETTING_PROSE,
+     .help = "A note for people"},
+    {ENDPOINT("header", HEADERS, headers), .flags = SETTING_SECRET,
+     .help = "An extra request header; one line for each"},
+    {ENDPOINT("secret", TEXT, keys.secret), .flags = SETTING_SECRET, .check = endpoint_check_secret,
+     .help = "Its signing secret; generated if unset"},
+    {ENDPOINT("signing_key", TEXT, keys.signing_key), .flags = SETTING_SECRET,
+     .check = endpoint_check_signing_key, .help = "Its whsk_ key for ed25519; generated if unset"},
+    {ENDPOINT("schemes", NAMES, schemes), .help = "In place of signing.schemes"},
+    {ENDPOINT("policy", TEXT, policy), .help = "Its retry policy, for events that name none"},
+    {ENDPOINT("concurrency", INTEGER, concurrency), RANGE(1, 1e5),
+     .help = "In place of delivery.endpoint_concurrency"},
+    {ENDPOINT("rate", RATE, rate), RANGE(0, 1e6), .help = "In place of delivery.endpoint_rate"},
+    {ENDPOINT("timeout", DURATION, timeout_ms), RANGE(1, HOUR_MS),
+     .help = "In place of delivery.timeout; also exempts it from breaker.p95_latency"},
+    {ENDPOINT("ca_pem", TEXT, ca_pem), .flags = SETTING_SECRET | SETTING_LINES, .check = check_pem,
+     .help = "The authorities to trust for this endpoint"},
+    {ENDPOINT("client_cert_pem", TEXT, client_cert_pem), .flags = SETTING_SECRET | SETTING_LINES,
+     .check = check_pem, .help = "The certificate to present for mutual TLS"},
+    {ENDPOINT("client_key_pem", TEXT, client_key_pem), .flags = SETTING_SECRET | SETTING_LINES,
+     .check = check_pem, .help = "That certificate's private key"},
+
+    {GLOBAL(EGRESS, "allow", RULES, egress.allow),
+     .help = "Ranges and host names that may be reached though they are not public"},
+    {GLOBAL(EGRESS, "deny", RULES, egress.deny),
+     .help = "Ranges and host names that are never reached; wins over allow"},
+    {GLOBAL(EGRESS, "https_only", BOOLEAN, egress.https_only), .initial = "false",
+     .help = "Whether http:// URLs are refused"},
+    {GLOBAL(EGRESS, "proxy", TEXT, proxy), .flags = SETTING_SECRET, .check = check_proxy,
+     .help = "The URL of an HTTP or SOCKS proxy for all deliveries"},
+
+    {GLOBAL(RETENTION, "delivered", DURATION, retention.delivered_ms), .initial = "7d",
+     RANGE(0, AGES_MS), .help = "How long delivered and cancelled events are kept"},
+    {GLOBAL(RETENTION, "dlq", DURATION, retention.dlq_ms), .initial = "30d", RANGE(1, AGES_MS),
+     .help = "How long dead letters are kept"},
+    {GLOBAL(RETENTION, "archive_dir", TEXT, retention.archive_dir), .flags = SETTING_PATH,
+     .check = check_directory, .help = "A directory where dead letters are saved before removal"},
+    {GLOBAL(RETENTION, "interval", DURATION, retention.interval_ms), .initial = "1m",
+     RANGE(10, 30 * DAY_MS), .help = "How often old rows are looked for"},
+
+    {GLOBAL(ALERTS, "url", TEXT, alerts.url), .flags = SETTING_SECRET, .check = check_url,
+     .help = "Where alerts are posted; they are logged in any case"},
+    {GLOBAL(ALERTS, "dlq_size", INTEGER, alerts.dlq_size), .initial = "1000", RANGE(0, MANY),
+     .help = "The number of dead letters that raises an alert"},
+    {GLOBAL(ALERTS, "backlog", INTEGER, alerts.backlog), .initial = "100000", RANGE(0, MANY),
+     .help = "The number of pending deliveries that raises an alert"},
+    {GLOBAL(ALERTS, "failure_rate", DECIMAL, alerts.failure_rate), .initial = "0.005", RANGE(0, 1),
+     .help = "The share of failures that raises an alert"},
+    {GLOBAL(ALERTS, "quiet", DURATION, alerts.quiet_ms), .initial = "5m", RANGE(0, 30 * DAY_MS),
+     .help = "The least time between two alerts of one type"},
+
+    {GLOBAL(LOG, "level", CHOICE, log.level), .initial = "info",
+     ONE_OF("debug", "info", "warning", "error"), .help = "The least severe lines that are logged"},
+    {GLOBAL(LOG, "format", CHOICE, log.format), .initial = "auto", ONE_OF("auto", "json", "text"),
+     .help = "The form of a line; auto is text on a terminal and JSON elsewhere"},
+    {GLOBAL(LOG, "payloads", BOOLEAN, log.payloads), .initial = "false",
+     .help = "Whether each attempt's line shows the payload and headers sent"},
+};
+/* clang-format on */
+
+const size_t table_setting_count = COUNT_OF(table_settings);
+
+const struct preset table_presets[] = {
+    {"brief", "base", "5s"},
+    {"brief", "multiplier", "5"},
+    {"brief", "max_attempts", "7"},
+    {"lenient", "retry_on", "3xx,400-409,411-499,5xx"},
+};
+
+const size_t table_preset_count = COUNT_OF(table_presets);

@@ -1,0 +1,95 @@
+/* Every section and setting, each declared once. Loading, `hookline check` and reloading all
+ * follow this table, and a test holds the manual and the sample to it. */
+#pragma once
+
+#include "hookline/base/buf.h"
+#include "hookline/base/error.h"
+
+enum section_id {
+    SECTION_SERVER,
+    SECTION_STORE,
+    SECTION_INTAKE,
+    SECTION_DELIVERY,
+    SECTION_POLICY,
+    SECTION_BREAKER,
+    SECTION_SIGNING,
+    SECTION_SCHEME,
+    SECTION_ENDPOINT,
+    SECTION_EGRESS,
+    SECTION_RETENTION,
+    SECTION_ALERTS,
+    SECTION_LOG,
+    SECTION_COUNT
+};
+
+/* A named section, such as [policy.NAME], fills a struct of its own. The others fill `settings`. */
+struct section {
+    const char *word;
+    bool (*check_name)(const char *name, struct error *error); /* NULL unless it is named */
+};
+
+enum value_type {
+    VALUE_INTEGER,  /* int64_t */
+    VALUE_DURATION, /* int64_t */
+    VALUE_SIZE,     /* int64_t */
+    VALUE_DECIMAL,  /* double */
+    VALUE_RATE,     /* double */
+    VALUE_BOOLEAN,  /* bool */
+    VALUE_CHOICE,   /* an enum */
+    VALUE_TEXT,     /* char * */
+    VALUE_NAMES,    /* char *, joined by commas */
+    VALUE_STATUSES, /* struct status_set */
+    VALUE_SCHEDULE, /* struct retry_schedule */
+    VALUE_RULES,    /* struct egress_list */
+    VALUE_HEADERS   /* char *, a block; each line is "header.NAME = value" */
+};
+
+enum setting_flag {
+    SETTING_SECRET = 1 << 0,   /* masked when shown, and also read from KEY_file */
+    SETTING_FIXED = 1 << 1,    /* only a restart changes it */
+    SETTING_REQUIRED = 1 << 2, /* cannot be unset */
+    SETTING_PROSE = 1 << 3,    /* may well hold a '#' or a ';' */
+    SETTING_LINES = 1 << 4,    /* may hold line breaks */
+    SETTING_PATH = 1 << 5,     /* its check looks at the file system */
+    SETTING_USERINFO = 1 << 6  /* may be a URL with a password */
+};
+
+struct setting {
+    enum section_id section;
+    enum value_type type;
+    const char *key;
+    size_t offset;
+    const char *initial; /* the default, as a user would write it; NULL if it starts unset */
+    const char *help;
+    double low; /* the range of a number */
+    double high;
+    const char *const *choices; /* in the enum's order, up to a NULL */
+    bool (*check)(const char *text, struct error *error);
+    unsigned flags;
+};
+
+/* What a built-in policy changes in "default". */
+struct preset {
+    const char *policy;
+    const char *key;
+    const char *value;
+};
+
+#define DEFAULT_POLICY "default"
+#define FILE_SUFFIX "_file"
+
+extern const struct section table_sections[SECTION_COUNT];
+extern const struct setting table_settings[];
+extern const size_t table_setting_count;
+extern const struct preset table_presets[];
+extern const size_t table_preset_count;
+
+static inline bool section_is_named(enum section_id section)
+{
+    return table_sections[section].check_name != NULL;
+}
+
+static inline bool setting_is(const struct setting *setting, unsigned flags)
+{
+    return (setting->flags & flags) != 0;
+}
