@@ -82,6 +82,9 @@ static bool holds_word(struct span name, const char *word)
 
 bool headers_is_credential(struct span name)
 {
+    if (span_equals_nocase(name, "X-Idempotency-Key")) {
+        return false; /* only the event's id */
+    }
     for (size_t i = 0; i < COUNT_OF(CREDENTIAL_WORDS); i++) {
         if (holds_word(name, CREDENTIAL_WORDS[i])) {
             return true;
