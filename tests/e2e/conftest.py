@@ -69,3 +69,18 @@ def daemon(daemons):
 def ca(tmp_path):
     """A throw-away certificate authority."""
     return CertificateAuthority(tmp_path / "ca")
+
+
+@pytest.fixture
+def canary(receivers):
+    """`canary(daemon)` takes one event to an unrelated endpoint, from intake to its record.
+
+    It shows that the daemon is not held up. And since the daemon has then had the chance to send
+    whatever else it was going to, a test can check that it did not, without sleeping.
+    """
+    receiver = receivers()
+
+    def deliver(daemon):
+        daemon.wait_for_state(daemon.send(url=receiver.url("/canary")), "delivered")
+
+    return deliver

@@ -1,0 +1,88 @@
+"""Trouble below HTTP: names, connections and timeouts."""
+
+import pytest
+from support import NO_RETRY_SOON, QUICK_RETRIES, Hold, Raw, Reset, Silence, wait_until
+
+# Far beyond a test's patience: whatever waits for this fails the test.
+FOREVER_MS = 600_000
+
+
+def test_a_connection_is_reused(daemon, receiver):
+    for _ in range(5):
+        daemon.wait_for_state(daemon.send(url=receiver.url()), "delivered")
+    assert receiver.connections == 1
+
+
+def test_a_name_that_does_not_resolve_is_retried_until_it_does(daemons, receiver):
+    daemon = daemons(QUICK_RETRIES | {"breaker.cooldown": "50ms"})
+    event_id = daemon.send(url=receiver.url(host="late.test"))
+    assert "resolve" in daemon.wait_for_attempts(event_id)["attempts"][0]["error"]
+    daemon.dns.set("late.test", "127.0.0.1")
+    daemon.wait_for_state(event_id, "delivered")
+
+
+def test_a_names_second_address_is_tried_within_one_attempt(daemon, receivers):
+    receiver, refusing = receivers(host="127.0.0.2"), "127.0.0.3"
+    daemon.dns.set("two.test", refusing, "127.0.0.2")
+    event_id = daemon.send(url=receiver.url(host="two.test"))
+    assert len(daemon.wait_for_state(event_id, "delivered")["attempts"]) == 1
+
+
+def test_a_stuck_lookup_times_out_and_blocks_nothing(daemons, receiver, canary):
+    daemon = daemons(NO_RETRY_SOON | {"delivery.connect_timeout": "300ms"})
+    daemon.dns.set("stuck.test", "127.0.0.1", delay_ms=FOREVER_MS)
+    event_id = daemon.send(url=receiver.url(host="stuck.test"))
+    (attempt,) = daemon.wait_for_attempts(event_id)["attempts"]
+    assert "time" in attempt["error"].lower()
+    daemon.reload({"delivery.connect_timeout": None})
+    canary(daemon)
+    assert receiver.connections == 0
+
+
+def test_a_stuck_lookup_does_not_block_shutdown(daemons, receiver):
+    timeouts = {"timeout": "10m", "connect_timeout": "10m"}
+    daemon = daemons({"delivery": timeouts, "server.shutdown_grace": "100ms"})
+    daemon.dns.set("stuck.test", "127.0.0.1", delay_ms=FOREVER_MS)
+    daemon.send(url=receiver.url(host="stuck.test"))
+    wait_until(lambda: "stuck.test" in daemon.dns.lookups, "the lookup")
+    daemon.stop()
+    assert daemon.sql("SELECT attempts FROM outbox") == [{"attempts": 0}]
+
+
+@pytest.mark.parametrize("trouble", ["reset", "refused"])
+def test_a_socket_error_fails_the_attempt_before_any_timeout(daemons, receivers, trouble):
+    daemon = daemons(NO_RETRY_SOON | {"delivery": {"timeout": "10m", "connect_timeout": "10m"}})
+    receiver = receivers(Reset(), listening=trouble != "refused")
+    delivery = daemon.wait_for_attempts(daemon.send(url=receiver.url()))
+    assert (delivery["state"], delivery["attempts"][0]["status"]) == ("pending", None)
+    assert "connect" in delivery["attempts"][0]["error"].lower()
+
+
+def test_an_endpoints_own_timeout_replaces_the_default(daemons, receivers):
+    daemon = daemons(NO_RETRY_SOON | {"delivery.timeout": "10m"})
+    daemon.add_endpoint(receivers(Silence()).url(), timeout="200ms")
+    (attempt,) = daemon.wait_for_attempts(daemon.send())["attempts"]
+    assert attempt["duration_ms"] >= 190
+    assert "time" in attempt["error"].lower()
+
+
+def test_the_try_after_a_timeout_avoids_the_pooled_connections(daemons, receivers):
+    daemon = daemons(QUICK_RETRIES | {"delivery.timeout": "2s"})
+    hold = Hold()
+    receiver = receivers(hold)
+    daemon.send_batch([{"url": receiver.url()}] * 4)
+    receiver.wait_for(4)
+    hold.release()
+    daemon.wait_for_counts(delivered=4)
+
+    pooled = receiver.connections
+    receiver.script(lambda request: Silence() if request.connection <= pooled else 200)
+    delivery = daemon.wait_for_state(daemon.send(url=receiver.url()), "delivered")
+    assert [attempt["status"] for attempt in delivery["attempts"]] == [None, 200]
+
+
+def test_a_pooled_connection_that_was_closed_costs_no_attempt(daemon, receivers):
+    receiver = receivers(Raw(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n"))
+    for _ in range(5):
+        delivery = daemon.wait_for_state(daemon.send(url=receiver.url()), "delivered")
+        assert len(delivery["attempts"]) == 1
