@@ -180,7 +180,7 @@ def test_a_delivery_expires_behind_a_retry_after_hold(daemons, receivers):
 
 
 def test_a_request_under_way_at_max_age_can_still_succeed(daemons, receivers):
-    daemon = daemons(NO_RETRY_SOON | QUICK_RETRIES | NO_BREAKER | {"policy.default.max_age": "2s"})
+    daemon = daemons(QUICK_RETRIES | {"policy.default.max_age": "2s"})
     hold = Hold()
     receiver = receivers(500, hold)
     event_id = daemon.send(url=receiver.url())

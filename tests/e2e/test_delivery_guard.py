@@ -46,18 +46,22 @@ def test_a_name_whose_answer_changes_is_judged_again(daemons, receivers):
 def test_only_a_names_allowed_addresses_are_tried(daemons, receivers):
     daemon = daemons({"egress.allow": "127.0.0.2/32"})
     receiver = receivers(host="127.0.0.2")
-    daemon.dns.set("mixed.test", "127.0.0.1", "127.0.0.2")
+    forbidden = receivers(host="127.0.0.3", port=receiver.port)
+    daemon.dns.set("mixed.test", forbidden.host, receiver.host)
     daemon.wait_for_state(daemon.send(url=receiver.url(host="mixed.test")), "delivered")
+    assert forbidden.connections == 0
 
 
 def test_an_allowed_address_that_is_down_is_retried_despite_a_blocked_one(daemons, receivers):
     daemon = daemons(QUICK_RETRIES | {"egress.allow": "127.0.0.2/32", "breaker.cooldown": "50ms"})
     receiver = receivers(host="127.0.0.2", listening=False)
-    daemon.dns.set("mixed.test", "127.0.0.2", "127.0.0.1")
+    forbidden = receivers(host="127.0.0.3", port=receiver.port)
+    daemon.dns.set("mixed.test", receiver.host, forbidden.host)
     event_id = daemon.send(url=receiver.url(host="mixed.test"))
     daemon.wait_for_attempts(event_id)
     receiver.listen()
     daemon.wait_for_state(event_id, "delivered")
+    assert forbidden.connections == 0
 
 
 def test_allowing_a_name_allows_no_other_name_at_its_address(daemons, receiver):

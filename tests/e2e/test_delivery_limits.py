@@ -99,13 +99,13 @@ def test_hanging_endpoints_never_take_every_slot(daemons, receivers, setting):
 def test_endpoints_known_to_be_slow_share_half_the_slots(daemons, receivers, canary):
     daemon = daemons(NEVER_TIMES_OUT | {"delivery.concurrency": 16})
     slow = receivers(Reply(delay=1.2))
-    daemon.send_batch(to_paths(slow, 4, 1) + [{"url": receivers(Silence()).url()}])
+    daemon.send_batch(to_paths(slow, 4, 1))
     daemon.wait_for_counts(delivered=4)
     slow.script(Silence())
     daemon.send_batch(to_paths(slow, 4, 20))
-    slow.wait_for(4 + 7)
+    slow.wait_for(4 + 8)
     canary(daemon)
-    assert slow.active <= 8
+    assert slow.active == 8
 
 
 def test_a_small_backlog_does_not_wait_for_a_large_one(daemons, receivers):

@@ -22,8 +22,9 @@ def test_a_name_that_does_not_resolve_is_retried_until_it_does(daemons, receiver
 
 
 def test_a_names_second_address_is_tried_within_one_attempt(daemon, receivers):
-    receiver, refusing = receivers(host="127.0.0.2"), "127.0.0.3"
-    daemon.dns.set("two.test", refusing, "127.0.0.2")
+    receiver = receivers(host="127.0.0.2")
+    refusing = receivers(host="127.0.0.3", port=receiver.port, listening=False)
+    daemon.dns.set("two.test", refusing.host, receiver.host)
     event_id = daemon.send(url=receiver.url(host="two.test"))
     assert len(daemon.wait_for_state(event_id, "delivered")["attempts"]) == 1
 

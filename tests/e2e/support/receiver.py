@@ -41,6 +41,7 @@ class Receiver:
 
     replies    Its script: see `script`.
     host       A loopback address, such as "::1" or "127.0.0.2".
+    port       Another receiver's, for a name with two addresses.
     tls        A certificate from CertificateAuthority.issue, to serve HTTPS.
     client_ca  A CertificateAuthority, to demand a client certificate from it.
     http2      Offer HTTP/2, with `tls`.
@@ -51,7 +52,14 @@ class Receiver:
     """
 
     def __init__(
-        self, *replies, host="127.0.0.1", tls=None, client_ca=None, http2=False, listening=True
+        self,
+        *replies,
+        host="127.0.0.1",
+        port=0,
+        tls=None,
+        client_ca=None,
+        http2=False,
+        listening=True,
     ):
         assert ipaddress.ip_address(host).is_loopback
         self.requests = []
@@ -65,7 +73,7 @@ class Receiver:
         self._hanging_up = False
         self._server = None
         self._socket = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
-        self._socket.bind((host, 0))
+        self._socket.bind((host, port))
         self.host = f"[{host}]" if ":" in host else host
         self.port = self._socket.getsockname()[1]
         if listening:
