@@ -26,11 +26,11 @@ static off_t free_bytes(void)
 static bool is_on_the_disk(int fd)
 {
     const char *prefix = getenv("SHIM_DISK_PREFIX");
-    char link[64];
-    char path[PATH_MAX] = "";
-    (void)snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
-    return prefix && readlink(link, path, sizeof path - 1) > 0 &&
-           strncmp(path, prefix, strlen(prefix)) == 0;
+    char proc_path[64];
+    char target[PATH_MAX] = "";
+    (void)snprintf(proc_path, sizeof proc_path, "/proc/self/fd/%d", fd);
+    return prefix && readlink(proc_path, target, sizeof target - 1) > 0 &&
+           strncmp(target, prefix, strlen(prefix)) == 0;
 }
 
 /* Sets errno if it refuses. */
