@@ -4,7 +4,9 @@
 #include "hookline/base/mem.h"
 #include "hookline/base/text.h"
 #include "hookline/config/listen.h"
-#include "hookline/policy/headers.h"
+
+#include <stdlib.h>
+#include <string.h>
 
 bool settings_are_exposed(const struct settings *settings)
 {
@@ -63,6 +65,16 @@ static bool check_breaker(const struct block *block, const struct breaker_rules 
     return block_blame(block, block_find(block, "failures") != NULL ? "failures" : "window", error);
 }
 
+/* For a check whose message starts with the key at fault: points at that key's line. */
+static bool blame_leading_key(const struct block *block, struct error *error)
+{
+    char *key = mem_copy(error->text, strcspn(error->text, ": "));
+    const struct assignment *assignment = block_find(block, key);
+    free(key);
+    return assignment != NULL ? origin_blame(assignment->origin, error)
+                              : block_blame(block, NULL, error);
+}
+
 static bool check_schemes(const struct draft *draft, const struct settings *settings,
                           struct error *error)
 {
@@ -70,7 +82,7 @@ static bool check_schemes(const struct draft *draft, const struct settings *sett
     for (size_t i = 0; i < settings->schemes.count; i++) {
         block = draft_next(draft, SECTION_SCHEME, block);
         if (!scheme_check(&settings->schemes.items[i], error)) {
-            return block_blame(block, NULL, error);
+            return blame_leading_key(block, error);
         }
     }
     return scheme_check_names(&settings->schemes, settings->signing.schemes, error) ||
@@ -119,7 +131,7 @@ static bool check_endpoint(const struct block *block, const struct settings *set
         return block_blame(block, "schemes", error);
     }
     if (!endpoint_check_tls(endpoint, error)) {
-        return block_blame(block, NULL, error);
+        return blame_leading_key(block, error);
     }
     return check_headers(block, &settings->schemes, error);
 }
