@@ -73,7 +73,7 @@ $(BUILD)/generated/%.inc: $(TOOLS)/embed
 	@mkdir -p $(@D)
 	$(call say,embed) $(TOOLS)/embed $(filter-out $(TOOLS)/embed,$^) >$@
 
-include $(TOOLS)/test.mk $(TOOLS)/lint.mk
+include $(TOOLS)/test.mk $(TOOLS)/lint.mk $(TOOLS)/install.mk
 
 clean: ## Remove the build folder
 	rm -rf $(BUILD)

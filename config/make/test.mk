@@ -22,7 +22,7 @@ NODE_MODULES := tests/node_modules/.package-lock.json
 .PHONY: test sanitize programs preloads unit e2e $(UNIT_RUNS)
 
 test: ## Install missing packages, build, and run every test
-	@$(TOOLS)/packages install build run test
+	@$(TOOLS)/packages install build run deb test
 	@$(MAKE) $(IN_PARALLEL) programs $(NODE_MODULES)
 	@$(MAKE) $(IN_PARALLEL) unit
 	@$(MAKE) --no-print-directory e2e

@@ -11,7 +11,7 @@ struct list {
 
 /* The body must not remove `node`. */
 #define LIST_EACH(node, head)                                                                      \
-    for (struct list *node = (head)->next; (node) != (head); (node) = (node)->next)
+    for (struct list * (node) = (head)->next; (node) != (head); (node) = (node)->next)
 
 static inline void list_init(struct list *list)
 {
