@@ -40,13 +40,22 @@ static bool append_text(const struct draft *draft, const struct assignment *assi
     return append_secret_file(assignment->value, out, error);
 }
 
+/* In a list or a number, any kind of blank is a space. */
+static void even_out_blanks(char *text)
+{
+    for (; *text != '\0'; text++) {
+        if (strncmp(text, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)) == 0) {
+            memset(text, ' ', strlen(NO_BREAK_SPACE));
+        } else if (*text == '\t') {
+            *text = ' ';
+        }
+    }
+}
+
 static bool check_characters(const struct setting *setting, struct buf *text, struct error *error)
 {
-    bool is_string = setting->type == VALUE_TEXT || setting->type == VALUE_HEADERS;
-    for (size_t i = 0; !is_string && i < text->size; i++) {
-        if (text->data[i] == '\t') {
-            text->data[i] = ' ';
-        }
+    if (setting->type != VALUE_TEXT && setting->type != VALUE_HEADERS) {
+        even_out_blanks(text->data);
     }
     if (!text_is_utf8(buf_span(text))) {
         return error_set(error, "the value is not UTF-8; save the file as UTF-8");

@@ -117,18 +117,6 @@ struct block *draft_open(struct draft *draft, enum section_id section, struct sp
     return block;
 }
 
-static struct assignment *find_same(const struct block *block, const struct target *target)
-{
-    LIST_EACH (node, &block->assignments) {
-        struct assignment *assignment = CONTAINER_OF(node, struct assignment, node);
-        if (assignment->setting == target->setting &&
-            span_equals_nocase(target->header, assignment->header)) {
-            return assignment;
-        }
-    }
-    return NULL;
-}
-
 static int name_size(struct origin origin)
 {
     return (int)(origin.layer == LAYER_ENVIRONMENT ? strcspn(origin.name, "=")
@@ -147,15 +135,30 @@ static bool explain_repeat(const struct assignment *earlier, struct error *error
                      list ? "join the values with commas" : "keep one of the two");
 }
 
-bool block_assign(struct block *block, const struct target *target, struct span value,
-                  struct origin origin, bool append, struct error *error)
+static bool drop_earlier(struct block *block, const struct target *target, enum layer layer,
+                         struct error *error)
 {
-    for (struct assignment *earlier; !append && (earlier = find_same(block, target)) != NULL;) {
-        if (earlier->origin.layer == origin.layer && origin.layer != LAYER_FLAG) {
+    for (struct list *node = block->assignments.next; node != &block->assignments;) {
+        struct assignment *earlier = CONTAINER_OF(node, struct assignment, node);
+        node = node->next;
+        if (earlier->setting != target->setting ||
+            !span_equals_nocase(target->header, earlier->header)) {
+            continue;
+        }
+        if (earlier->origin.layer == layer && layer != LAYER_FLAG) {
             return explain_repeat(earlier, error);
         }
         list_remove(&earlier->node);
         free_assignment(earlier);
+    }
+    return true;
+}
+
+bool block_assign(struct block *block, const struct target *target, struct span value,
+                  struct origin origin, bool append, struct error *error)
+{
+    if (!append && !drop_earlier(block, target, origin.layer, error)) {
+        return false;
     }
     add_assignment(block, target, value, origin);
     return true;

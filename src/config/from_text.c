@@ -5,13 +5,12 @@
  * line, which the reader holds on to. */
 #include "draft.h"
 
+#include "text_file.h"
+
 #include <ctype.h>
 #include <ini.h>
 #include <stdio.h>
 #include <string.h>
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define NO_BREAK_SPACE "\xc2\xa0"
 
 struct reader {
     struct draft *draft;

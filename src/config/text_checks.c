@@ -12,6 +12,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define PATTERNS_HINT "put only commas between the types, as in invoice.*, order.paid"
+
 static bool is_name_character(char character)
 {
     return isalnum((unsigned char)character) || character == '_' || character == '-' ||
@@ -82,9 +84,16 @@ bool check_proxy(const char *text, struct error *error)
 
 bool check_patterns(const char *text, struct error *error)
 {
+    /* A list in another style would pass for one odd pattern, and match nothing. */
+    if (strpbrk(text, "[];") != NULL) {
+        return error_set(error, PATTERNS_HINT);
+    }
     struct span rest = span_of(text);
     struct span pattern;
     while (span_next_item(&rest, ',', &pattern)) {
+        if (memchr(pattern.data, ' ', pattern.size) != NULL) {
+            return error_set(error, PATTERNS_HINT);
+        }
         if (!endpoint_check_pattern(pattern, error)) {
             return false;
         }

@@ -21,7 +21,7 @@ static bool read_all(FILE *file, struct buf *out, struct error *error)
     size_t size = sizeof chunk;
     for (bool first = true; size == sizeof chunk; first = false) {
         size = fread(chunk, 1, sizeof chunk, file);
-        size_t mark = first && size >= 3 && memcmp(chunk, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+        size_t mark = first && size >= 3 && memcmp(chunk, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
         buf_append(out, chunk + mark, size - mark);
         if (out->size > (size_t)MAX_FILE_MIB << 20) {
             return error_set(error, "the file is larger than %d MiB", MAX_FILE_MIB);

@@ -4,6 +4,9 @@
 #include "hookline/base/buf.h"
 #include "hookline/base/error.h"
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 /* Refuses UTF-16 and other binary data. */
 bool text_file_check(struct span text, struct error *error);
 

@@ -103,11 +103,11 @@ static void a_schedule_gives_the_number_of_attempts(void **state)
 static void an_endpoint_may_name_what_comes_later(void **state)
 {
     (void)state;
-    struct settings *settings =
-        parse("[endpoint.Billing]\nurl = http://10.0.0.1/x\npolicy = later\nschemes = hex , acme\n"
-              "event_types = invoice.*, paid\nheader.X-One = 1:2\nHeader.Cookie = a=b; c=d\n"
-              "header.X-None =\nrate = 30/m\ntimeout = 2s\n" ENDPOINT SCHEME
-              "[policy.later]\n[egress]\nallow = 10.0.0.0/8");
+    struct settings *settings = parse(
+        "[endpoint.Billing]\nurl = http://10.0.0.1/x\npolicy = later\nschemes = hex , acme\n"
+        "event_types = invoice.*,\u00a0paid\t,\nheader.X-One = 1:2\nHeader.Cookie = a=b; c=d\n"
+        "header.X-None =\nrate = 30/m\ntimeout = 2s\n" ENDPOINT SCHEME
+        "[policy.later]\n[egress]\nallow = 10.0.0.0/8");
     const struct endpoint *full = settings->endpoints.items[0];
     assert_string_equal(full->id, "Billing");
     assert_int_equal(full->kind, ENDPOINT_DECLARED);
@@ -154,6 +154,8 @@ static void bad_values_are_refused(void **state)
         {"[endpoint.a]", 1, "\"url\" is missing"},
         {"[endpoint.a.b]", 1, "the name of this endpoint"},
         {ENDPOINT "event_types = *.paid", 3, "pattern"},
+        {ENDPOINT "event_types = paid sent", 3, "only commas"},
+        {ENDPOINT "event_types = [paid,sent]", 3, "only commas"},
         {ENDPOINT "header.Host = SECRET", 3, "Host"},
         {ENDPOINT "header.A B = SECRET", 3, "header's name"},
         {ENDPOINT "signing_key = SECRET", 3, "whsk_"},
