@@ -1,0 +1,70 @@
+/* What the server's files share. Loop thread. */
+#pragma once
+
+#include "hookline/base/list.h"
+#include "hookline/http/server.h"
+
+#include <microhttpd.h>
+
+enum http_phase { HTTP_SERVING, HTTP_QUIESCING, HTTP_CLOSING };
+
+struct http_server {
+    struct http_options options;
+    enum http_phase phase;
+    struct MHD_Daemon *daemon;
+
+    uv_poll_t daemon_poll;
+    uv_timer_t daemon_timer;
+    uv_check_t pump;
+    uv_idle_t stay_awake; /* keeps the loop from blocking while a pump is due */
+    uv_poll_t listener_poll;
+    uv_timer_t listener_retry;
+    uv_timer_t deadline_timer;
+    int open_handles;
+
+    int64_t connections;
+    int64_t quiet_until_ms; /* no warning about waiting clients before this */
+    struct list reading;    /* connections, by rising deadline */
+    struct list suspended;  /* requests that await their answer */
+    size_t body_bytes;
+};
+
+struct http_connection {
+    struct http_server *server;
+    int socket;
+    struct list link; /* in `reading` while it is the client's turn to send */
+    int64_t deadline_ms;
+};
+
+/* server.c: runs libmicrohttpd once in this turn of the loop, however often it is asked. */
+void http_pump_soon(struct http_server *server);
+
+/* listener.c: takes new connections again, unless the server is stopping. */
+void http_listener_resume(struct http_server *server);
+
+/* connection.c */
+struct http_connection *http_connection_of(struct MHD_Connection *handle);
+void http_connection_start_deadline(struct http_connection *connection);
+void http_connection_stop_deadline(struct http_connection *connection);
+void http_connection_on_change(void *context, struct MHD_Connection *handle, void **state,
+                               enum MHD_ConnectionNotificationCode change);
+
+/* request.c */
+enum MHD_Result http_request_on_step(void *context, struct MHD_Connection *handle, const char *path,
+                                     const char *method, const char *version, const char *data,
+                                     size_t *data_size, void **state);
+void http_request_on_end(void *context, struct MHD_Connection *handle, void **state,
+                         enum MHD_RequestTerminationCode reason);
+void http_request_resume_all(struct http_server *server);
+
+/* head.c */
+struct http_framing {
+    bool ambiguous;
+    bool awaits_continue;
+    uint64_t declared_bytes; /* 0 for a chunked body */
+};
+
+struct http_framing http_head_framing(struct MHD_Connection *handle);
+bool http_head_parameter(struct MHD_Connection *handle, size_t index,
+                         struct http_parameter *parameter);
+size_t http_head_unescape(void *context, struct MHD_Connection *handle, char *text);

@@ -1,0 +1,69 @@
+/* Accepts connections. Left to itself, libmicrohttpd spins or stops accepting when descriptors run
+ * out. Loop thread. */
+#include "hookline/base/clock.h"
+#include "hookline/base/log.h"
+#include "internal.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+
+enum { ACCEPTS_PER_TURN = 32, RETRY_MS = 100 };
+
+/* Clients wait in the listener's queue until a connection closes or the retry timer fires. */
+static void pause_accepting(struct http_server *server, const char *why)
+{
+    uv_poll_stop(&server->listener_poll);
+    int64_t now_ms = (int64_t)uv_now(server->listener_poll.loop);
+    if (now_ms >= server->quiet_until_ms) {
+        server->quiet_until_ms = now_ms + MINUTE_MS;
+        log_say(LOG_LEVEL_WARNING, "new API clients must wait, with %lld connected: %s",
+                (long long)server->connections, why);
+    }
+}
+
+static void on_retry(uv_timer_t *timer)
+{
+    http_listener_resume(timer->data);
+}
+
+/* False when there is nothing more to accept for now. */
+static bool accept_one(struct http_server *server)
+{
+    struct sockaddr_storage peer;
+    socklen_t size = sizeof peer;
+    int client = accept4(server->options.listener, (struct sockaddr *)&peer, &size,
+                         SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (client >= 0) {
+        /* It closes the socket if it fails. */
+        MHD_add_connection(server->daemon, client, (struct sockaddr *)&peer, size);
+        http_pump_soon(server);
+        return server->connections < server->options.max_connections;
+    }
+    if (errno != EAGAIN && errno != EINTR && errno != ECONNABORTED) {
+        pause_accepting(server, uv_strerror(uv_translate_sys_error(errno)));
+        uv_timer_start(&server->listener_retry, on_retry, RETRY_MS, 0);
+    }
+    return false;
+}
+
+static void on_client_waiting(uv_poll_t *poll, int status, int events)
+{
+    (void)status;
+    (void)events;
+    struct http_server *server = poll->data;
+    if (server->connections >= server->options.max_connections) {
+        pause_accepting(server, "that is the limit on connections");
+        return;
+    }
+    int accepted = 0;
+    while (accepted < ACCEPTS_PER_TURN && accept_one(server)) {
+        accepted++;
+    }
+}
+
+void http_listener_resume(struct http_server *server)
+{
+    if (server->phase == HTTP_SERVING && !uv_is_active((uv_handle_t *)&server->listener_poll)) {
+        uv_poll_start(&server->listener_poll, UV_READABLE, on_client_waiting);
+    }
+}

@@ -1,0 +1,249 @@
+/* One request's life: head, body, a pause until its answer is ready, and the end. Loop thread. */
+#include "hookline/base/mem.h"
+#include "internal.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Closing on a client that is still sending resets the connection, and it may never see why. So a
+ * refused body is read and dropped, up to this size. */
+enum { MAX_DISCARD_BYTES = 32 * 1024 * 1024 };
+
+struct http_request {
+    struct http_server *server;
+    struct http_connection *connection;
+    struct MHD_Connection *handle;
+    const char *method;
+    const char *path;
+    void *state;
+
+    struct buf body;
+    size_t max_body_bytes;
+    size_t discarded_bytes;
+    size_t progress_bytes; /* since the deadline was last renewed */
+
+    struct list link;   /* in `suspended` while the answer is awaited */
+    struct buf headers; /* of the answer: names and values, each ended by a NUL */
+    struct MHD_Response *response;
+    int status; /* 0 until it is answered */
+};
+
+const char *http_request_method(const struct http_request *request)
+{
+    return request->method;
+}
+
+const char *http_request_path(const struct http_request *request)
+{
+    return request->path;
+}
+
+const char *http_request_header(const struct http_request *request, const char *name)
+{
+    return MHD_lookup_connection_value(request->handle, MHD_HEADER_KIND, name);
+}
+
+bool http_request_parameter(const struct http_request *request, size_t index,
+                            struct http_parameter *parameter)
+{
+    return http_head_parameter(request->handle, index, parameter);
+}
+
+void http_request_limit_body(struct http_request *request, size_t max_bytes)
+{
+    request->max_body_bytes = max_bytes;
+}
+
+void http_request_add_header(struct http_request *request, const char *name, const char *value)
+{
+    buf_append(&request->headers, name, strlen(name) + 1);
+    buf_append(&request->headers, value, strlen(value) + 1);
+}
+
+static struct MHD_Response *new_response(const char *content_type, const struct buf *headers,
+                                         struct buf *body)
+{
+    size_t size = body->size;
+    struct MHD_Response *response =
+        MHD_create_response_from_buffer(size, buf_take(body), MHD_RESPMEM_MUST_FREE);
+    if (response == NULL) {
+        abort(); /* out of memory, as in mem.h */
+    }
+    if (content_type != NULL) {
+        MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, content_type);
+    }
+    for (size_t offset = 0; offset < headers->size;) {
+        const char *name = headers->data + offset;
+        const char *value = name + strlen(name) + 1;
+        MHD_add_response_header(response, name, value);
+        offset += strlen(name) + strlen(value) + 2;
+    }
+    return response;
+}
+
+static void resume(struct http_request *request)
+{
+    list_remove(&request->link);
+    MHD_resume_connection(request->handle);
+    http_pump_soon(request->server);
+}
+
+void http_request_answer(struct http_request *request, int status, const char *content_type,
+                         struct buf *body)
+{
+    request->status = status;
+    request->response = new_response(content_type, &request->headers, body);
+    if (list_is_linked(&request->link)) {
+        resume(request);
+    }
+}
+
+void http_request_resume_all(struct http_server *server)
+{
+    while (!list_is_empty(&server->suspended)) {
+        resume(CONTAINER_OF(server->suspended.next, struct http_request, link));
+    }
+}
+
+static bool is_answered(const struct http_request *request)
+{
+    return request->status != 0;
+}
+
+static enum MHD_Result send_answer(struct http_request *request)
+{
+    http_connection_stop_deadline(request->connection);
+    if (request->server->phase != HTTP_SERVING) {
+        MHD_add_response_header(request->response, MHD_HTTP_HEADER_CONNECTION, "close");
+    }
+    return MHD_queue_response(request->handle, (unsigned)request->status, request->response);
+}
+
+static void drop_body(struct http_request *request)
+{
+    request->server->body_bytes -= request->body.size;
+    buf_free(&request->body);
+}
+
+static void refuse(struct http_request *request, enum http_fault fault)
+{
+    if (!is_answered(request)) {
+        drop_body(request);
+        request->server->options.handlers.on_fault(request->state, fault);
+    }
+}
+
+static enum MHD_Result take_head(struct http_request *request)
+{
+    const struct http_handlers *handlers = &request->server->options.handlers;
+    struct http_framing framing = http_head_framing(request->handle);
+    http_connection_start_deadline(request->connection);
+    request->state = handlers->on_head(handlers->context, request);
+    if (framing.ambiguous) {
+        refuse(request, HTTP_FAULT_FRAMING);
+    } else if (framing.declared_bytes > request->max_body_bytes) {
+        refuse(request, HTTP_FAULT_TOO_LARGE);
+    }
+
+    /* An answer sent at this point also closes the connection. */
+    bool skip_body =
+        framing.ambiguous || framing.awaits_continue || framing.declared_bytes > MAX_DISCARD_BYTES;
+    return is_answered(request) && skip_body ? send_answer(request) : MHD_YES;
+}
+
+/* Bytes count as they arrive, so that a mere Content-Length takes nothing from other clients. */
+static bool has_memory_for(const struct http_request *request, size_t size)
+{
+    const struct http_server *server = request->server;
+    bool alone = server->body_bytes == request->body.size;
+    return alone || server->body_bytes + size <= server->options.body_memory_bytes;
+}
+
+static enum MHD_Result take_data(struct http_request *request, const char *data, size_t size)
+{
+    request->progress_bytes += size;
+    if (request->progress_bytes >= HTTP_PROGRESS_BYTES) {
+        request->progress_bytes = 0;
+        http_connection_start_deadline(request->connection);
+    }
+    if (request->body.size + size > request->max_body_bytes) {
+        refuse(request, HTTP_FAULT_TOO_LARGE);
+    } else if (!has_memory_for(request, size)) {
+        refuse(request, HTTP_FAULT_BUSY);
+    }
+    if (is_answered(request)) {
+        request->discarded_bytes += size;
+        return request->discarded_bytes <= MAX_DISCARD_BYTES ? MHD_YES : MHD_NO;
+    }
+    buf_append(&request->body, data, size);
+    request->server->body_bytes += size;
+    return MHD_YES;
+}
+
+/* Runs when the body is complete, and again after a resume. */
+static enum MHD_Result finish(struct http_request *request)
+{
+    if (!is_answered(request)) {
+        struct span body = request->body.size > 0 ? buf_span(&request->body) : span_of("");
+        request->server->options.handlers.on_body(request->state, body);
+    }
+    if (is_answered(request)) {
+        return send_answer(request);
+    }
+    http_connection_stop_deadline(request->connection);
+    list_append(&request->server->suspended, &request->link);
+    MHD_suspend_connection(request->handle);
+    return MHD_YES;
+}
+
+static struct http_request *new_request(struct http_server *server, struct MHD_Connection *handle,
+                                        const char *method, const char *path)
+{
+    struct http_request *request = mem_alloc(sizeof *request);
+    request->server = server;
+    request->connection = http_connection_of(handle);
+    request->handle = handle;
+    request->method = method;
+    request->path = path;
+    list_init(&request->link);
+    return request;
+}
+
+enum MHD_Result http_request_on_step(void *context, struct MHD_Connection *handle, const char *path,
+                                     const char *method, const char *version, const char *data,
+                                     size_t *data_size, void **state)
+{
+    (void)version;
+    struct http_server *server = context;
+    struct http_request *request = *state;
+    if (server->phase == HTTP_CLOSING && (request == NULL || !is_answered(request))) {
+        return MHD_NO;
+    }
+    if (request == NULL) {
+        *state = new_request(server, handle, method, path);
+        return take_head(*state);
+    }
+    size_t size = *data_size;
+    *data_size = 0;
+    return size > 0 ? take_data(request, data, size) : finish(request);
+}
+
+void http_request_on_end(void *context, struct MHD_Connection *handle, void **state,
+                         enum MHD_RequestTerminationCode reason)
+{
+    (void)reason;
+    struct http_server *server = context;
+    struct http_request *request = *state;
+    http_connection_start_deadline(http_connection_of(handle));
+    if (request == NULL) {
+        return;
+    }
+    *state = NULL;
+    server->options.handlers.on_end(request->state);
+    if (request->response != NULL) {
+        MHD_destroy_response(request->response);
+    }
+    drop_body(request);
+    buf_free(&request->headers);
+    free(request);
+}

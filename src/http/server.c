@@ -1,0 +1,176 @@
+/* Runs libmicrohttpd inside the libuv loop, which watches its epoll descriptor. Loop thread. */
+#include "hookline/base/mem.h"
+#include "internal.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    /* It bounds a request's head. libmicrohttpd zeroes all of it for each request. */
+    CONNECTION_MEMORY_BYTES = 16 * 1024,
+
+    /* An answer takes a few runs to go out; a client that does not read must not hold us. */
+    CLOSING_RUNS = 16
+};
+
+static const char TLS_PRIORITIES[] = "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1";
+
+static void on_daemon_timer(uv_timer_t *timer)
+{
+    http_pump_soon(timer->data);
+}
+
+static void on_daemon_ready(uv_poll_t *poll, int status, int events)
+{
+    (void)status;
+    (void)events;
+    http_pump_soon(poll->data);
+}
+
+static void on_idle(uv_idle_t *idle)
+{
+    (void)idle;
+}
+
+static void on_pump(uv_check_t *check)
+{
+    struct http_server *server = check->data;
+    uv_check_stop(&server->pump);
+    uv_idle_stop(&server->stay_awake);
+    MHD_run(server->daemon);
+
+    MHD_UNSIGNED_LONG_LONG timeout_ms = 0;
+    if (MHD_get_timeout(server->daemon, &timeout_ms) == MHD_NO) {
+        uv_timer_stop(&server->daemon_timer);
+    } else if (timeout_ms == 0) {
+        http_pump_soon(server);
+    } else {
+        uv_timer_start(&server->daemon_timer, on_daemon_timer, timeout_ms, 0);
+    }
+}
+
+void http_pump_soon(struct http_server *server)
+{
+    uv_check_start(&server->pump, on_pump);
+    uv_idle_start(&server->stay_awake, on_idle);
+}
+
+static struct MHD_Daemon *start_daemon(struct http_server *server)
+{
+    const struct http_options *options = &server->options;
+    bool tls = options->tls_cert_pem != NULL;
+    struct MHD_OptionItem limits[] = {
+        {MHD_OPTION_CONNECTION_LIMIT, (intptr_t)options->max_connections, NULL},
+        {MHD_OPTION_CONNECTION_TIMEOUT, options->idle_timeout_s, NULL},
+        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY_BYTES, NULL},
+        {tls ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, (void *)options->tls_cert_pem},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)options->tls_key_pem},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, (void *)TLS_PRIORITIES},
+        {MHD_OPTION_END, 0, NULL},
+    };
+    unsigned flags = MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_NO_LISTEN_SOCKET;
+    /* clang-format off */
+    return MHD_start_daemon(tls ? flags | MHD_USE_TLS : flags, 0, NULL, NULL,
+                            http_request_on_step, server,
+                            MHD_OPTION_NOTIFY_COMPLETED, http_request_on_end, server,
+                            MHD_OPTION_NOTIFY_CONNECTION, http_connection_on_change, server,
+                            MHD_OPTION_UNESCAPE_CALLBACK, http_head_unescape, server,
+                            MHD_OPTION_ARRAY, limits,
+                            MHD_OPTION_END);
+    /* clang-format on */
+}
+
+static void visit_handles(struct http_server *server,
+                          void (*visit)(struct http_server *server, uv_handle_t *handle))
+{
+    void *handles[] = {&server->daemon_poll,   &server->daemon_timer,  &server->pump,
+                       &server->stay_awake,    &server->listener_poll, &server->listener_retry,
+                       &server->deadline_timer};
+    for (size_t i = 0; i < COUNT_OF(handles); i++) {
+        visit(server, handles[i]);
+    }
+}
+
+static void adopt_handle(struct http_server *server, uv_handle_t *handle)
+{
+    handle->data = server;
+    server->open_handles++;
+}
+
+static void on_handle_closed(uv_handle_t *handle)
+{
+    struct http_server *server = handle->data;
+    if (--server->open_handles == 0) {
+        free(server);
+    }
+}
+
+static void close_handle(struct http_server *server, uv_handle_t *handle)
+{
+    (void)server;
+    if (!uv_is_closing(handle)) {
+        uv_close(handle, on_handle_closed);
+    }
+}
+
+static void start_handles(struct http_server *server, uv_loop_t *loop)
+{
+    int epoll = MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    uv_poll_init(loop, &server->daemon_poll, epoll);
+    uv_timer_init(loop, &server->daemon_timer);
+    uv_check_init(loop, &server->pump);
+    uv_idle_init(loop, &server->stay_awake);
+    uv_poll_init(loop, &server->listener_poll, server->options.listener);
+    uv_timer_init(loop, &server->listener_retry);
+    uv_timer_init(loop, &server->deadline_timer);
+    visit_handles(server, adopt_handle);
+
+    uv_poll_start(&server->daemon_poll, UV_READABLE, on_daemon_ready);
+    http_listener_resume(server);
+}
+
+struct http_server *http_server_open(uv_loop_t *loop, const struct http_options *options,
+                                     struct error *error)
+{
+    struct http_server *server = mem_alloc(sizeof *server);
+    server->options = *options;
+    list_init(&server->reading);
+    list_init(&server->suspended);
+    server->daemon = start_daemon(server);
+    if (server->daemon == NULL) {
+        error_write(error, "cannot start the HTTP server: %s",
+                    options->tls_cert_pem != NULL
+                        ? "TLS needs a PEM certificate and its unencrypted PEM key"
+                        : "check the limit on open files");
+        close(options->listener);
+        free(server);
+        return NULL;
+    }
+    start_handles(server, loop);
+    return server;
+}
+
+void http_server_quiesce(struct http_server *server)
+{
+    if (server->phase != HTTP_SERVING) {
+        return;
+    }
+    server->phase = HTTP_QUIESCING;
+    close_handle(server, (uv_handle_t *)&server->listener_poll);
+    close(server->options.listener);
+}
+
+void http_server_close(struct http_server *server)
+{
+    http_server_quiesce(server);
+    server->phase = HTTP_CLOSING;
+
+    /* Stopping with a suspended connection would abort the process. */
+    http_request_resume_all(server);
+    for (int run = 0; run < CLOSING_RUNS; run++) {
+        MHD_run(server->daemon);
+    }
+    uv_poll_stop(&server->daemon_poll);
+    MHD_stop_daemon(server->daemon);
+    visit_handles(server, close_handle);
+}
