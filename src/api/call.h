@@ -23,6 +23,8 @@
 #include "hookline/engine/engine.h"
 #include "problem.h"
 
+#include <cJSON.h>
+
 /* As a route's need, ROLE_NONE is open to all. As a caller's, ROLE_ADMIN may do everything. */
 enum role { ROLE_NONE, ROLE_SEND, ROLE_READ, ROLE_ADMIN };
 
@@ -70,12 +72,22 @@ void call_submit(struct call *call, struct store_request *request,
  * "endpoint") is what call->id names. Test first for any refusal that you can explain better. */
 bool call_check_result(struct call *call, enum store_result result, const char *noun);
 
+/* The problem that call_check_result would answer with, for a result other than STORE_OK. */
+void call_explain_result(const struct call *call, enum store_result result, const char *noun,
+                         struct problem *problem);
+
+/* True while the engine takes new events. Otherwise answers 503. */
+bool call_check_engine(struct call *call);
+
 /* Adds a header to the coming answer. Both texts are copied. */
 void call_add_header(struct call *call, const char *name, const char *value);
 
 /* These two take the buffer's memory and leave it zeroed. JSON gains a final newline. */
 void call_answer(struct call *call, int status, const char *content_type, struct buf *body);
 void call_answer_json(struct call *call, int status, struct buf *json);
+
+/* The caller still owns the tree. */
+void call_answer_tree(struct call *call, int status, const cJSON *tree);
 
 /* 204. */
 void call_answer_empty(struct call *call);

@@ -33,11 +33,16 @@ enum problem_kind {
 struct problem {
     enum problem_kind kind;
     struct error detail; /* names the field and the fix, and never holds a secret */
+    size_t position;     /* of the batch's event that it is about, from 1; otherwise 0 */
 };
 
 /* False, so that a failing function can `return problem_set(...)`. */
 #define problem_set(problem, its_kind, ...)                                                        \
-    ((problem)->kind = (its_kind), error_set(&(problem)->detail, __VA_ARGS__))
+    ((problem)->kind = (its_kind), (problem)->position = 0,                                        \
+     error_set(&(problem)->detail, __VA_ARGS__))
+
+/* Makes it a problem of one event in a batch. `line` is 0 where it is not known. Returns false. */
+bool problem_locate(struct problem *problem, size_t position, size_t line);
 
 int problem_status(enum problem_kind kind);
 

@@ -1,0 +1,276 @@
+/* What handlers use to read a request, ask the store and answer. Loop thread. */
+#include "call.h"
+
+#include "hookline/base/mem.h"
+#include "hookline/base/text.h"
+#include "hookline/http/server.h"
+
+#include <assert.h>
+#include <stdalign.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Precedes a handler's state, so that a finished store request leads back to its call. */
+struct call_block {
+    struct call_block *next;
+    struct call *call;
+    void (*clean_up)(void *state);
+    void (*then)(struct call *call, void *state);
+    alignas(max_align_t) char state[];
+};
+
+struct refusal {
+    enum problem_kind kind;
+    const char *detail;
+};
+
+static const struct refusal STORE_REFUSALS[] = {
+    [STORE_CONFLICT] = {PROBLEM_CONFLICT, "this conflicts with what is already stored"},
+    [STORE_NOT_EDITABLE] = {PROBLEM_NOT_EDITABLE, "this cannot be changed through the API"},
+    [STORE_WRONG_TENANT] = {PROBLEM_INVALID_FIELD,
+                            "tenant: the endpoint belongs to another; leave \"tenant\" out"},
+    [STORE_BACKLOG_FULL] = {PROBLEM_BACKLOG_FULL,
+                            "the backlog is at intake.max_backlog; try again later, or raise it"},
+    [STORE_ENDPOINT_FULL] = {PROBLEM_ENDPOINT_BACKLOG_FULL,
+                             "the endpoint's backlog is at intake.max_endpoint_backlog; try again "
+                             "later, or raise it"},
+    [STORE_UNAVAILABLE] = {PROBLEM_STORE_UNAVAILABLE,
+                           "the store is locked, full or failing; try again later, and see the log "
+                           "for the cause"},
+    [STORE_COMMIT_UNKNOWN] = {PROBLEM_COMMIT_UNKNOWN,
+                              "the disk failed to sync, so this may or may not be stored; try "
+                              "again later, with the same idempotency key if there is one"},
+};
+
+static const struct refusal ENGINE_REFUSALS[] = {
+    [ENGINE_STARTING] = {PROBLEM_NOT_READY, "Hookline is starting; try again shortly"},
+    [ENGINE_STOPPING] = {PROBLEM_NOT_READY, "Hookline is stopping; try again shortly"},
+    [ENGINE_DISK_LOW] = {PROBLEM_DISK_LOW,
+                         "free disk space is below store.min_free_disk; make room, then try again"},
+};
+
+struct call *call_new(struct engine *engine, struct http_request *request)
+{
+    struct call *call = mem_alloc(sizeof *call);
+    call->engine = engine;
+    call->request = request;
+    return call;
+}
+
+void call_free(struct call *call)
+{
+    while (call->blocks != NULL) {
+        struct call_block *block = call->blocks;
+        call->blocks = block->next;
+        if (block->clean_up != NULL) {
+            block->clean_up(block->state);
+        }
+        free(block);
+    }
+    free(call->id);
+    free(call);
+}
+
+const struct settings *call_settings(const struct call *call)
+{
+    return engine_settings(call->engine);
+}
+
+const char *call_header(const struct call *call, const char *name)
+{
+    return http_request_header(call->request, name);
+}
+
+/* The index of the first parameter with this name, or of the end. */
+static size_t find_parameter(const struct call *call, const char *name, const char **value)
+{
+    struct http_parameter parameter;
+    size_t index = 0;
+    *value = NULL;
+    for (; http_request_parameter(call->request, index, &parameter); index++) {
+        if (strcmp(parameter.name, name) == 0) {
+            *value = parameter.value;
+            break;
+        }
+    }
+    return index;
+}
+
+static bool was_asked(const struct call *call, const char *name)
+{
+    for (size_t i = 0; i < call->asked_count; i++) {
+        if (strcmp(call->asked[i], name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+const char *call_query(struct call *call, const char *name)
+{
+    if (!was_asked(call, name)) {
+        assert(call->asked_count < CALL_MAX_PARAMETERS);
+        call->asked[call->asked_count++] = name;
+    }
+    const char *value = NULL;
+    find_parameter(call, name, &value);
+    return value;
+}
+
+static bool check_parameter(const struct call *call, const char *name, size_t index,
+                            struct problem *problem)
+{
+    if (!was_asked(call, name)) {
+        return problem_set_unknown(problem, PROBLEM_UNKNOWN_PARAMETER, name, call->asked,
+                                   call->asked_count);
+    }
+    const char *value = NULL;
+    if (find_parameter(call, name, &value) != index) {
+        return problem_set(problem, PROBLEM_INVALID_PARAMETER, "%s: is repeated; give it once",
+                           name);
+    }
+    if (!text_is_utf8(span_of(value)) || text_has_control(span_of(value))) {
+        return problem_set(problem, PROBLEM_INVALID_PARAMETER,
+                           "%s: must be UTF-8 text without control characters", name);
+    }
+    return true;
+}
+
+bool call_check_query(struct call *call)
+{
+    struct http_parameter parameter;
+    for (size_t index = 0; http_request_parameter(call->request, index, &parameter); index++) {
+        struct problem problem;
+        if (!check_parameter(call, parameter.name, index, &problem)) {
+            call_refuse_with(call, &problem);
+            return false;
+        }
+    }
+    return true;
+}
+
+void *call_alloc(struct call *call, size_t size, void (*clean_up)(void *state))
+{
+    struct call_block *block = mem_alloc(sizeof *block + size);
+    block->next = call->blocks;
+    block->call = call;
+    block->clean_up = clean_up;
+    call->blocks = block;
+    return block->state;
+}
+
+static void on_store_done(struct store_request *request)
+{
+    struct call_block *block = CONTAINER_OF(request, struct call_block, state);
+    block->then(block->call, block->state);
+}
+
+void call_submit(struct call *call, struct store_request *request,
+                 void (*then)(struct call *call, void *state))
+{
+    CONTAINER_OF(request, struct call_block, state)->then = then;
+    request->done = on_store_done;
+    store_submit(engine_store(call->engine), request);
+}
+
+void call_explain_result(const struct call *call, enum store_result result, const char *noun,
+                         struct problem *problem)
+{
+    if (result != STORE_NOT_FOUND) {
+        problem_set(problem, STORE_REFUSALS[result].kind, "%s", STORE_REFUSALS[result].detail);
+    } else if (call->id != NULL) {
+        problem_set(problem, PROBLEM_NOT_FOUND, "there is no %s with the id \"%.128s\"", noun,
+                    call->id);
+    } else {
+        problem_set(problem, PROBLEM_NOT_FOUND, "there is no such %s", noun);
+    }
+}
+
+bool call_check_result(struct call *call, enum store_result result, const char *noun)
+{
+    if (result != STORE_OK) {
+        struct problem problem;
+        call_explain_result(call, result, noun, &problem);
+        call_refuse_with(call, &problem);
+    }
+    return result == STORE_OK;
+}
+
+bool call_check_engine(struct call *call)
+{
+    enum engine_refusal refusal = engine_refusal(call->engine);
+    if (refusal != ENGINE_READY) {
+        call_refuse(call, ENGINE_REFUSALS[refusal].kind, "%s", ENGINE_REFUSALS[refusal].detail);
+    }
+    return refusal == ENGINE_READY;
+}
+
+void call_add_header(struct call *call, const char *name, const char *value)
+{
+    http_request_add_header(call->request, name, value);
+}
+
+void call_answer(struct call *call, int status, const char *content_type, struct buf *body)
+{
+    http_request_answer(call->request, status, content_type, body);
+}
+
+static void answer_document(struct call *call, int status, const char *content_type,
+                            struct buf *json)
+{
+    /* No cache keeps the answer to a POST, so intake is spared the header. */
+    if (strcmp(http_request_method(call->request), "POST") != 0) {
+        call_add_header(call, "Cache-Control", "no-store");
+    }
+    buf_append_char(json, '\n');
+    call_answer(call, status, content_type, json);
+}
+
+void call_answer_json(struct call *call, int status, struct buf *json)
+{
+    answer_document(call, status, "application/json", json);
+}
+
+void call_answer_tree(struct call *call, int status, const cJSON *tree)
+{
+    char *text = cJSON_PrintUnformatted(tree);
+    if (text == NULL) {
+        call_refuse(call, PROBLEM_BUSY, "there is no memory for the answer; ask for less");
+        return;
+    }
+    struct buf json = {0};
+    buf_append_text(&json, text);
+    cJSON_free(text);
+    call_answer_json(call, status, &json);
+}
+
+void call_answer_empty(struct call *call)
+{
+    call_answer(call, 204, NULL, &(struct buf){0});
+}
+
+void call_refuse_with(struct call *call, const struct problem *problem)
+{
+    const char *retry_after = problem_retry_after(problem->kind);
+    if (retry_after != NULL) {
+        call_add_header(call, "Retry-After", retry_after);
+    }
+    if (problem->kind == PROBLEM_UNAUTHORIZED) {
+        call_add_header(call, "WWW-Authenticate", "Bearer realm=\"hookline\"");
+    }
+    struct buf json = {0};
+    problem_append_json(&json, problem);
+    answer_document(call, problem_status(problem->kind), "application/problem+json", &json);
+}
+
+void call_refuse(struct call *call, enum problem_kind kind, const char *format, ...)
+{
+    struct problem problem = {.kind = kind};
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(problem.detail.text, sizeof problem.detail.text, format, arguments);
+    va_end(arguments);
+    call_refuse_with(call, &problem);
+}

@@ -1,0 +1,31 @@
+/* Turns the bytes of posted events into submissions for the store. No HTTP and no clock. Loop
+ * thread, as it uses cJSON. */
+#pragma once
+
+#include "hookline/config/settings.h"
+#include "hookline/store/accept.h"
+#include "problem.h"
+
+enum { ENVELOPE_MAX_BATCH = 1000 };
+
+/* What a request supplies beside its bytes. Each text may be NULL, and an event's own field wins.
+ */
+struct envelope_context {
+    const struct settings *settings;
+    int64_t now_ms;
+    const char *idempotency_key; /* in a batch, each event adds "#" and its position */
+    const char *correlation_id;
+    const char *traceparent; /* dropped if malformed, as W3C Trace Context asks */
+};
+
+/* Both fill in the `items` and `count` of a zeroed request. Clear it after a failure too. */
+bool envelope_parse_event(struct span text, const struct envelope_context *context,
+                          struct store_accept *accept, struct problem *problem);
+
+/* Takes a JSON array or JSON Lines. */
+bool envelope_parse_batch(struct span text, const struct envelope_context *context,
+                          struct store_accept *accept, struct problem *problem);
+
+/* Adds a submission with an empty event. */
+struct store_submission *envelope_add(struct store_accept *accept);
+void envelope_clear(struct store_accept *accept);

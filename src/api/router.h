@@ -1,0 +1,13 @@
+/* Takes each request from the HTTP server to its route's handler. Loop thread. */
+#pragma once
+
+#include "access.h"
+#include "hookline/http/server.h"
+
+struct router {
+    struct engine *engine;
+    struct access_listener listener;
+};
+
+/* The router must outlive the server that gets these. */
+struct http_handlers router_handlers(struct router *router);
