@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FILTER_MAX_BYTES = 2048, MAX_KNOWN_NAMES = 32 };
+enum { FILTER_MAX_BYTES = 2048 };
 
 static bool parse_delivery_id(const char *text, int64_t *key, struct error *error)
 {
@@ -169,57 +169,42 @@ bool filter_parse_query(struct call *call, enum filter_rows rows, struct store_f
     return true;
 }
 
-static bool check_name(const char *name, enum filter_rows rows, const char *const *others,
-                       struct problem *problem)
+static bool read_field(struct field given, enum filter_field field, struct store_filter *filter)
 {
-    const char *known[MAX_KNOWN_NAMES];
-    size_t count = 0;
+    char *text = NULL;
+    bool read = field_read_text(given, FILTER_MAX_BYTES, &text);
 
-    for (int field = 0; field < FILTER_FIELD_COUNT; field++) {
-        if (applies(rows, field)) {
-            known[count++] = SYNTAXES[field].name;
-        }
+    if (read && text && !set_field(filter, field, text, field_error(given))) {
+        given.problem->kind = PROBLEM_INVALID_FIELD;
+        read = false;
     }
-    while (*others && count < MAX_KNOWN_NAMES) {
-        known[count++] = *others++;
-    }
-    for (size_t i = 0; i < count; i++) {
-        if (strcmp(known[i], name) == 0) {
-            return true;
-        }
-    }
-    return problem_set_unknown(problem, PROBLEM_UNKNOWN_FIELD, name, known, count);
+    free(text);
+    return read;
 }
 
-static bool parse_member(const cJSON *member, enum filter_field field, struct store_filter *filter,
-                         struct problem *problem)
-{
-    if (!member || cJSON_IsNull(member)) {
-        return true;
-    }
-    if (!cJSON_IsString(member)) {
-        return problem_set(problem, PROBLEM_INVALID_FIELD, "%s: expected a string", member->string);
-    }
-    problem->kind = PROBLEM_INVALID_FIELD;
-    return set_field(filter, field, member->valuestring, &problem->detail);
-}
-
-bool filter_parse_object(const cJSON *object, enum filter_rows rows, const char *const *others,
+bool filter_parse_object(struct span text, enum filter_rows rows, struct fields *own,
                          struct store_filter *filter, struct problem *problem)
 {
-    for (const cJSON *member = object->child; member; member = member->next) {
-        if (!check_name(member->string, rows, others, problem)) {
-            return false;
-        }
-        if (cJSON_GetObjectItemCaseSensitive(object, member->string) != member) {
-            return problem_set(problem, PROBLEM_INVALID_FIELD, "%s: give it only once",
-                               member->string);
-        }
+    const char *names[FIELDS_MAX];
+    struct fields all = {.names = names};
+
+    for (size_t i = 0; i < own->count; i++) {
+        names[all.count++] = own->names[i];
     }
     for (int field = 0; field < FILTER_FIELD_COUNT; field++) {
-        const cJSON *member = cJSON_GetObjectItemCaseSensitive(object, SYNTAXES[field].name);
+        if (applies(rows, field)) {
+            names[all.count++] = SYNTAXES[field].name;
+        }
+    }
+    if (!fields_parse(&all, text, problem)) {
+        return false;
+    }
+    memcpy(own->values, all.values, own->count * sizeof *own->values);
 
-        if (applies(rows, field) && !parse_member(member, field, filter, problem)) {
+    size_t index = own->count;
+    for (int field = 0; field < FILTER_FIELD_COUNT; field++) {
+        if (applies(rows, field) &&
+            !read_field(fields_get(&all, index++, problem), field, filter)) {
             return false;
         }
     }

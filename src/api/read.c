@@ -48,20 +48,6 @@ static bool parse_cursor(struct call *call, const char *text, struct store_query
     return true;
 }
 
-void read_answer(struct call *call, const struct store_query *query)
-{
-    char *text = cJSON_PrintUnformatted(query->answer);
-    struct buf json = {0};
-
-    if (!text) {
-        call_refuse(call, PROBLEM_BUSY, "there is no memory for the answer; ask for fewer rows");
-        return;
-    }
-    buf_append_text(&json, text);
-    cJSON_free(text);
-    call_answer_json(call, 200, &json);
-}
-
 static void answer_page(struct call *call, struct store_query *query)
 {
     if (query->next_key == 0) {
@@ -70,7 +56,7 @@ static void answer_page(struct call *call, struct store_query *query)
         cJSON_AddStringToObject(query->answer, "next",
                                 cursor_format(query->kind, query->next_key).text);
     }
-    read_answer(call, query);
+    call_answer_tree(call, 200, query->answer);
 }
 
 static void listed(struct call *call, void *state)
@@ -161,7 +147,7 @@ static void endpoint_found(struct call *call, void *state)
     struct store_query *query = state;
 
     if (call_check_result(call, query->request.result, "endpoint")) {
-        read_answer(call, query);
+        call_answer_tree(call, 200, query->answer);
     }
 }
 

@@ -10,6 +10,3 @@ struct store_query *read_new_query(struct call *call, enum query_kind kind);
 /* Takes the text of the `limit` parameter, and keeps the query's own if it is NULL. On false the
  * call has been answered. */
 bool read_parse_limit(struct call *call, const char *text, struct store_query *query);
-
-/* Answers 200 with the query's answer. */
-void read_answer(struct call *call, const struct store_query *query);

@@ -61,7 +61,7 @@ static void status_counted(struct call *call, void *state)
         cJSON_AddNumberToObject(query->answer, "in_flight", (double)engine_in_flight(call->engine));
         add_intake(query->answer, call->engine);
         add_disk(query->answer, call->engine);
-        read_answer(call, query);
+        call_answer_tree(call, 200, query->answer);
     }
 }
 
@@ -70,7 +70,7 @@ static void summary_counted(struct call *call, void *state)
     struct store_query *query = state;
 
     if (call_check_result(call, query->request.result, "summary")) {
-        read_answer(call, query);
+        call_answer_tree(call, 200, query->answer);
     }
 }
 

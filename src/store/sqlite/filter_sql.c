@@ -27,6 +27,9 @@ static const struct {
     [FILTER_SEARCH] = {.text = ":search"},
 };
 
+/* An enum breaker_state. */
+#define BREAKER_STATE "iif(p.breaker_until_ms = 0, 0, iif(p.breaker_until_ms > :now, 1, 2))"
+
 /* Tables are named e (event), d (delivery), l (dead_letter) and p (endpoint). */
 static const char *const CONDITIONS[FILTER_FIELD_COUNT] = {
     [FILTER_DELIVERY_ID] = "d.key = :delivery_key",
@@ -40,8 +43,7 @@ static const char *const CONDITIONS[FILTER_FIELD_COUNT] = {
     [FILTER_STATE] = "d.state = :state",
     [FILTER_REASON] = "d.reason = :reason",
     [FILTER_ENDPOINT_STATE] = "p.state = :endpoint_state",
-    [FILTER_BREAKER] = "iif(p.breaker_until_ms = 0, 0, iif(p.breaker_until_ms > :now, 1, 2))"
-                       " = :breaker",
+    [FILTER_BREAKER] = BREAKER_STATE " = :breaker",
     [FILTER_IMPLICIT] = "(p.kind = 0) = :implicit",
     [FILTER_SEARCH] = "(instr(lower(p.id), lower(:search)) OR instr(lower(p.url), lower(:search))"
                       " OR instr(lower(p.description), lower(:search)))",
