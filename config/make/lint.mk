@@ -3,10 +3,10 @@
 files = $(sort $(shell find $1 -name node_modules -prune -o -type f -name '$2' -print))
 
 C_FILES = $(call files,src include tests,*.[ch])
-PYTHON_FILES = $(call files,config tests,*.py)
+PYTHON_FILES = $(call files,config docs tests,*.py)
 TYPED_PYTHON_FILES = $(filter-out tests/e2e/%,$(PYTHON_FILES))
 SHELL_FILES = $(sort $(wildcard config/*.bash) \
-	$(shell grep -rlE --exclude-dir=node_modules '^.!/.*\b(ba)?sh$$' .ci config tests))
+	$(shell grep -rlE --exclude-dir=node_modules '^.!/.*\b(ba)?sh$$' .ci config docs tests))
 
 BLACK := $(PYTHON) -m black --quiet --line-length 100
 PURE_OBJECTS := $(filter $(BUILD)/src/policy/% $(BUILD)/src/sched/%,$(OBJECTS))

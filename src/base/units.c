@@ -197,23 +197,38 @@ bool units_parse_rate(struct span text, double *per_second, struct error *error)
     return true;
 }
 
+/* Appends less than a minute, as "500ms" or "1.5s". */
+static void append_seconds(struct buf *out, int rest_ms)
+{
+    if (rest_ms < SECOND_MS) {
+        buf_printf(out, "%dms", rest_ms);
+        return;
+    }
+    buf_printf(out, "%d%s", rest_ms / 1000, rest_ms % 1000 == 0 ? "" : ".");
+    for (int fraction = rest_ms % 1000; fraction > 0; fraction = fraction % 100 * 10) {
+        buf_append_int(out, fraction / 100);
+    }
+    buf_append_char(out, 's');
+}
+
 struct units_text units_format_duration(int64_t duration_ms)
 {
-    struct units_text result = {"0"};
-    size_t size = 0;
-    uint64_t rest_ms = (uint64_t)duration_ms;
-    if (duration_ms < 0) {
-        result.text[size++] = '-';
-        rest_ms = -rest_ms;
-    }
-    for (const struct unit *unit = DURATION_UNITS; rest_ms > 0; unit++) {
+    struct buf text = {0};
+    buf_append_text(&text, duration_ms < 0 ? "-" : "");
+    uint64_t rest_ms = duration_ms < 0 ? -(uint64_t)duration_ms : (uint64_t)duration_ms;
+    for (const struct unit *unit = DURATION_UNITS; unit->factor >= MINUTE_MS; unit++) {
         uint64_t count = rest_ms / (uint64_t)unit->factor;
         rest_ms %= (uint64_t)unit->factor;
         if (count > 0) {
-            size += (size_t)snprintf(result.text + size, sizeof result.text - size, "%" PRIu64 "%s",
-                                     count, unit->name);
+            buf_printf(&text, "%" PRIu64 "%s", count, unit->name);
         }
     }
+    if (rest_ms > 0) {
+        append_seconds(&text, (int)rest_ms);
+    }
+    struct units_text result;
+    snprintf(result.text, sizeof result.text, "%s", duration_ms == 0 ? "0" : text.data);
+    buf_free(&text);
     return result;
 }
 

@@ -23,7 +23,7 @@ bool units_parse_size(struct span text, int64_t *size_bytes, struct error *error
 /* "5", "0.5", "5/s", "30/m", "100/h". */
 bool units_parse_rate(struct span text, double *per_second, struct error *error);
 
-/* Each gives the shortest text that parses back to the same value. */
+/* Each gives a short text that parses back to the same value: "1h30m", "64KiB", "30/m". */
 struct units_text units_format_duration(int64_t duration_ms);
 struct units_text units_format_size(int64_t size_bytes);
 struct units_text units_format_rate(double per_second);
