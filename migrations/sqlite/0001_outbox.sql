@@ -70,6 +70,7 @@ CREATE UNIQUE INDEX endpoint_by_id ON endpoint (id) WHERE state <> 3;
 CREATE INDEX endpoint_deleted ON endpoint (id) WHERE state = 3;
 CREATE UNIQUE INDEX endpoint_by_url ON endpoint (tenant, url) WHERE kind = 0 AND state <> 3;
 CREATE INDEX endpoint_by_tenant ON endpoint (tenant) WHERE kind IN (1, 2) AND state <> 3;
+CREATE INDEX endpoint_declared ON endpoint (key) WHERE kind = 2;
 CREATE INDEX endpoint_tripped ON endpoint (key) WHERE breaker_until_ms > 0 AND state <> 3;
 CREATE INDEX endpoint_stopped ON endpoint (state) WHERE state IN (1, 2);
 

@@ -59,6 +59,7 @@ struct store_request {
 
     /* The store's own. */
     struct list link;
+    size_t notices_end;
     bool unfinished;
 };
 
@@ -99,7 +100,7 @@ struct store_summary {
     int64_t next_expiry_ms; /* nothing expires before this */
     int64_t commit_us;      /* how long the commit took; 0 if it wrote nothing */
     bool failing;           /* the latest write failed, for the reason in `failure` */
-    bool commit_unknown;    /* it failed in its sync, and nothing more will be written */
+    bool broken; /* a sync failed or the file is corrupt, and nothing more will be written */
     struct error failure;
 };
 

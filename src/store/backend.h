@@ -1,0 +1,36 @@
+/* What the store's threads need from a database. */
+#pragma once
+
+#include "hookline/store/store.h"
+
+struct notices {
+    struct store_notice *items;
+    size_t count;
+    size_t capacity;
+};
+
+/* The requests of one transaction, on their way to a worker and back. */
+struct batch {
+    struct list link;
+    struct list requests;
+    struct notices notices;
+    struct store_summary summary;
+};
+
+struct backend;
+
+struct backend *backend_open(const struct store_options *options, struct store_summary *summary,
+                             struct error *error);
+void backend_close(struct backend *backend);
+
+/* Writer thread: runs the batch as one transaction, and sets its results, notices and summary. */
+void backend_write(struct backend *backend, struct batch *batch);
+
+/* Writer thread: upkeep between transactions, after the last one's results are on their way. */
+void backend_tidy(struct backend *backend);
+
+/* Reader thread: answers each request of the batch. */
+void backend_read(struct backend *backend, struct batch *batch);
+
+/* Any thread. */
+struct store_disk backend_disk(const struct backend *backend);

@@ -1,0 +1,204 @@
+/* The SQLite back end: its two connections, and recovery at start. */
+#include "credential.h"
+#include "delivery.h"
+#include "expire.h"
+#include "files.h"
+#include "migrate.h"
+#include "query.h"
+
+#include "hookline/base/log.h"
+#include "hookline/base/mem.h"
+#include "hookline/crypto/crypto.h"
+
+#include <stdlib.h>
+
+/* 1 MiB. Small, frequent checkpoints keep the slowest commits short. */
+enum { CHECKPOINT_PAGES = 128 };
+
+/* The first two take effect only in a new file, and only before it has a write-ahead log. */
+static const char NEW_FILE_SETUP[] = "PRAGMA page_size = 8192;"
+                                     "PRAGMA auto_vacuum = INCREMENTAL;";
+
+static const char WRITER_SETUP[] = "PRAGMA synchronous = FULL;"
+                                   "PRAGMA journal_size_limit = 8388608;"
+                                   "PRAGMA secure_delete = FAST;"
+                                   "PRAGMA cache_size = -2048;";
+
+/* How long a shell's write lock may delay a transaction before it fails. */
+enum { BUSY_TIMEOUT_MS = 2000 };
+
+struct backend {
+    struct files files;
+    struct writer writer;
+    struct sql reader;
+};
+
+/* Replaces SQLite's own checkpoint, which would run before the commit's results go out. */
+static int note_wal_size(void *context, sqlite3 *connection, const char *name, int pages)
+{
+    (void)connection;
+    (void)name;
+    ((struct writer *)context)->wal_pages = pages;
+    return SQLITE_OK;
+}
+
+static void use_wal(struct sql *sql)
+{
+    sqlite3_stmt *row = sql_query(sql, "PRAGMA journal_mode = WAL", SQL_NONE);
+    while (sql_next(sql, row)) {
+        if (!span_equals(sql_column_span(row, 0), "wal")) {
+            sql_fail(sql, SQLITE_CANTOPEN, "its file system cannot hold a write-ahead log");
+        }
+    }
+}
+
+static bool open_writer(struct writer *writer, const char *path, struct error *error)
+{
+    struct sql *sql = &writer->sql;
+    if (!sql_open(sql, path, SQLITE_OPEN_READWRITE)) {
+        return error_set(error, "%s", sql->error.text);
+    }
+    sqlite3_busy_timeout(sql->connection, BUSY_TIMEOUT_MS);
+    if (!migrate_check(sql, error)) {
+        /* Even closing would write to a file that is not ours. */
+        sqlite3_db_config(sql->connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+        return false;
+    }
+    if (sql_scalar(sql, "PRAGMA page_count", SQL_NONE, 0) == 0) {
+        sql_script(sql, NEW_FILE_SETUP);
+    }
+    use_wal(sql);
+    sql_script(sql, WRITER_SETUP);
+    sqlite3_wal_hook(sql->connection, note_wal_size, writer);
+    crypto_random(&writer->nonces, sizeof writer->nonces);
+    return sql_ok(sql) || error_set(error, "%s", sql->error.text);
+}
+
+static void read_ledger(struct writer *writer)
+{
+    sqlite3_stmt *row = sql_query(&writer->sql,
+                                  "SELECT last_key, key_lead_ms, pending, delivered, dead,"
+                                  " cancelled, dead_letters FROM ledger",
+                                  SQL_NONE);
+    if (!sql_next(&writer->sql, row)) {
+        sql_fail(&writer->sql, SQLITE_CORRUPT, "its ledger is missing; restore a backup");
+        return;
+    }
+    writer->ledger = (struct ledger){
+        .last_key = sqlite3_column_int64(row, 0),
+        .key_lead_ms = sqlite3_column_int64(row, 1),
+        .deliveries = {sqlite3_column_int64(row, 2), sqlite3_column_int64(row, 3),
+                       sqlite3_column_int64(row, 4), sqlite3_column_int64(row, 5)},
+        .dead_letters = sqlite3_column_int64(row, 6),
+    };
+    writer->committed = writer->ledger;
+    sql_finish(row);
+}
+
+/* The last run had these in memory. Nothing else needs repair, since sending writes nothing. */
+static void park_direct_deliveries(struct writer *writer)
+{
+    struct slice slice;
+    do {
+        slice.count = 0;
+        slice_fill(&slice, &writer->sql,
+                   sql_query(&writer->sql, "SELECT key FROM delivery WHERE lane = ?1",
+                             SQL_WITH(sql_int(LANE_DIRECT))),
+                   NULL);
+        for (size_t i = 0; i < slice.count; i++) {
+            delivery_park(writer, slice.keys[i]);
+        }
+        writer->notices.count = 0; /* The engine learns of them from its survey. */
+    } while (slice_is_full(&slice));
+    writer->ledger.direct = 0;
+}
+
+static bool recover(struct writer *writer, struct error *error)
+{
+    writer_begin(writer);
+    migrate_apply(&writer->sql);
+    read_ledger(writer);
+    park_direct_deliveries(writer);
+    expire_find_next(writer);
+    return writer_commit(writer) || error_set(error, "%s", writer->summary.failure.text);
+}
+
+static bool open_reader(struct sql *sql, const char *path, struct error *error)
+{
+    if (sql_open(sql, path, SQLITE_OPEN_READONLY)) {
+        sqlite3_busy_timeout(sql->connection, BUSY_TIMEOUT_MS);
+        /* The read opens the log now, while descriptors are sure to be free. */
+        sql_script(sql, "PRAGMA cache_size = -1024; SELECT 1 FROM ledger");
+    }
+    return sql_ok(sql) || error_set(error, "%s", sql->error.text);
+}
+
+struct backend *backend_open(const struct store_options *options, struct store_summary *summary,
+                             struct error *error)
+{
+    /* The statistics would put a global lock around each of SQLite's allocations. */
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+
+    struct backend *backend = mem_alloc(sizeof *backend);
+    struct writer *writer = &backend->writer;
+    bool opened = files_claim(&backend->files, options->path, error) &&
+                  open_writer(writer, backend->files.path, error) && recover(writer, error) &&
+                  credential_unlock(writer, options, error) &&
+                  open_reader(&backend->reader, backend->files.path, error);
+    if (!opened) {
+        error_prefix(error, "cannot use the database %s", options->path);
+        backend_close(backend);
+        return NULL;
+    }
+    *summary = writer->summary;
+    return backend;
+}
+
+void backend_close(struct backend *backend)
+{
+    /* The writer goes last, since the last connection does the final checkpoint. */
+    sql_close(&backend->reader);
+    sql_close(&backend->writer.sql);
+    free(backend->writer.notices.items);
+    files_release(&backend->files);
+    free(backend);
+}
+
+void backend_write(struct backend *backend, struct batch *batch)
+{
+    writer_run(&backend->writer, batch);
+}
+
+void backend_tidy(struct backend *backend)
+{
+    struct writer *writer = &backend->writer;
+    /* After a failure too: on a full disk, a log that can start over needs no new space. A failed
+     * checkpoint loses nothing, and is tried again after the next commit. */
+    if (!writer->summary.broken &&
+        (writer->wal_pages >= CHECKPOINT_PAGES || writer->summary.failing)) {
+        sqlite3_wal_checkpoint_v2(writer->sql.connection, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL,
+                                  NULL);
+    }
+}
+
+void backend_read(struct backend *backend, struct batch *batch)
+{
+    struct sql *sql = &backend->reader;
+    LIST_EACH (link, &batch->requests) {
+        struct store_request *request = CONTAINER_OF(link, struct store_request, link);
+        request->result = STORE_OK;
+        request->unfinished = false;
+        sql_run(sql, "BEGIN", SQL_NONE);
+        query_run(sql, request);
+        if (!sql_ok(sql)) {
+            log_say(LOG_LEVEL_ERROR, "a query failed: %s", sql->error.text);
+            request->result = STORE_UNAVAILABLE;
+        }
+        sql_recover(sql);
+    }
+}
+
+struct store_disk backend_disk(const struct backend *backend)
+{
+    return files_measure(&backend->files);
+}

@@ -1,0 +1,47 @@
+/* Every change to a delivery's row goes through here, which keeps the counters, the DLQ, the
+ * ordering keys and the engine in step with it. Writer thread. */
+#pragma once
+
+#include "writer.h"
+
+struct delivery_row {
+    int64_t key;
+    int64_t event_key;
+    int64_t endpoint_key;
+    int64_t replay_of; /* 0 for none */
+    enum delivery_state state;
+    enum death_reason reason;
+    struct delivery_progress progress;
+
+    /* While it is pending. */
+    enum lane lane;
+    int64_t due_ms;
+    int64_t starts_ms;
+    int64_t expires_ms;
+    bool ordered;
+};
+
+bool delivery_read(struct writer *writer, int64_t key, struct delivery_row *row);
+
+/* Adds a new delivery, pending or dead. With an `ordering_key`, which may be NULL, a pending one
+ * joins that key's tail, and so may get LANE_BEHIND_KEY in place of its lane. */
+void delivery_insert(struct writer *writer, struct delivery_row *row, const char *ordering_key);
+
+/* Stores a row's new state, and lets its ordering key's next delivery go if it has ended. */
+void delivery_update(struct writer *writer, const struct delivery_row *before,
+                     const struct delivery_row *after);
+
+/* Ends a delivery, with no attempt, as cancelled or dead. False if it was not pending. */
+bool delivery_end(struct writer *writer, int64_t key, enum delivery_state state,
+                  enum death_reason reason);
+
+/* Ends a slice of what waits for a deleted or disabled endpoint, but for the held deliveries, which
+ * may be NULL. True if more may be left. */
+bool delivery_drain(struct writer *writer, int64_t endpoint_key, enum endpoint_state state,
+                    const struct store_held *held);
+
+/* Moves a direct delivery to LANE_FRESH. Does nothing to any other. */
+void delivery_park(struct writer *writer, int64_t key);
+
+/* Takes a delivery out of the DLQ; its row stays dead. False if it was not there. */
+bool delivery_leave_dlq(struct writer *writer, int64_t key);

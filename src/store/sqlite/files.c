@@ -1,0 +1,105 @@
+/* Creates, locks and measures the database's files. */
+#include "files.h"
+
+#include "hookline/base/buf.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+static char *path_with(const char *path, const char *suffix)
+{
+    struct buf joined = {0};
+    buf_printf(&joined, "%s%s", path, suffix);
+    return buf_take(&joined);
+}
+
+/* The group may read only where the umask shows that someone thought about it, as the systemd unit
+ * does. SQLite gives the -wal and -shm files the same mode. */
+static mode_t private_mode(void)
+{
+    mode_t mask = umask(0077);
+    umask(mask);
+    return (mask & 0007) == 0007 ? 0640 : 0600;
+}
+
+static bool create_if_missing(const char *path, struct error *error)
+{
+    struct stat status;
+    if (stat(path, &status) == 0) {
+        return S_ISREG(status.st_mode) ||
+               error_set(error, "it is not a regular file; point store.db at a file");
+    }
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, private_mode());
+    if (descriptor < 0) {
+        return error_set(error, "cannot create it: %s; its folder must exist and be writable",
+                         strerror(errno));
+    }
+    close(descriptor);
+    return true;
+}
+
+static bool take_lock(struct files *files, struct error *error)
+{
+    char *lock_path = path_with(files->path, ".lock");
+    files->lock = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    bool locked = files->lock >= 0 && flock(files->lock, LOCK_EX | LOCK_NB) == 0;
+
+    if (!locked && errno == EWOULDBLOCK) {
+        error_write(error,
+                    "another Hookline is already running on it, and holds the lock %s; stop that "
+                    "one, or give this one its own store.db",
+                    lock_path);
+    } else if (!locked) {
+        error_write(error, "cannot lock %s: %s; its folder must be writable", lock_path,
+                    strerror(errno));
+    }
+    free(lock_path);
+    return locked;
+}
+
+bool files_claim(struct files *files, const char *path, struct error *error)
+{
+    *files = (struct files){.lock = -1};
+    if (!create_if_missing(path, error)) {
+        return false;
+    }
+    files->path = realpath(path, NULL);
+    if (files->path == NULL || access(files->path, R_OK | W_OK) != 0) {
+        return error_set(error, "%s; it must be readable and writable by this user",
+                         strerror(errno));
+    }
+    files->wal_path = path_with(files->path, "-wal");
+    return take_lock(files, error);
+}
+
+void files_release(struct files *files)
+{
+    if (files->lock >= 0) {
+        close(files->lock);
+    }
+    free(files->path);
+    free(files->wal_path);
+}
+
+static int64_t size_of(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_size : 0;
+}
+
+struct store_disk files_measure(const struct files *files)
+{
+    struct statvfs volume;
+    bool measured = statvfs(files->path, &volume) == 0;
+    return (struct store_disk){
+        .database_bytes = size_of(files->path),
+        .wal_bytes = size_of(files->wal_path),
+        .free_bytes = measured ? (int64_t)(volume.f_bavail * volume.f_frsize) : 0,
+    };
+}

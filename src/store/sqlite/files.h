@@ -1,0 +1,21 @@
+/* The database's files, as the operating system sees them.
+ *
+ * Once SQLite has the database open, nothing else here may open it: closing any descriptor of a
+ * file drops all of the process's locks on it. */
+#pragma once
+
+#include "hookline/store/store.h"
+
+struct files {
+    char *path; /* absolute, with links resolved */
+    char *wal_path;
+    int lock;
+};
+
+/* Creates the database's file if need be, and takes the lock that keeps out a second daemon. Call
+ * files_release after a failure too. */
+bool files_claim(struct files *files, const char *path, struct error *error);
+void files_release(struct files *files);
+
+/* Any thread. */
+struct store_disk files_measure(const struct files *files);

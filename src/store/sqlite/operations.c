@@ -1,0 +1,33 @@
+/* The table of write operations. Writer thread. */
+#include "operations.h"
+
+static void configure(struct writer *writer, struct store_request *request)
+{
+    writer->rules = ((struct store_configure *)request)->rules;
+}
+
+static operation_fn *const OPERATIONS[STORE_OPERATION_COUNT] = {
+    [STORE_ACCEPT] = accept_run,
+    [STORE_FETCH] = fetch_run,
+    [STORE_SETTLE] = settle_run,
+    [STORE_SURVEY] = survey_run,
+    [STORE_EXPIRE] = expire_run,
+    [STORE_HURRY] = hurry_run,
+    [STORE_CONFIGURE] = configure,
+    [STORE_FLUSH] = flush_run,
+    [STORE_CREATE_ENDPOINT] = endpoints_create,
+    [STORE_EDIT_ENDPOINT] = endpoints_edit,
+    [STORE_SET_ENDPOINT_STATE] = endpoints_set_state,
+    [STORE_DECLARE_ENDPOINTS] = endpoints_declare,
+    [STORE_KEYS] = keys_run,
+};
+
+void operations_run(struct writer *writer, struct store_request *request)
+{
+    request->result = STORE_OK;
+    request->unfinished = false;
+    if (sql_ok(&writer->sql) || request->operation == STORE_CONFIGURE) {
+        OPERATIONS[request->operation](writer, request);
+    }
+    request->notices_end = writer->notices.count;
+}

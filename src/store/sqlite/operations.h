@@ -1,0 +1,25 @@
+/* One function for each store_operation that writes. Writer thread.
+ *
+ * Each starts with its request's result at STORE_OK. It refuses before it changes anything, and
+ * sets `unfinished` to be run again in a later transaction. */
+#pragma once
+
+#include "writer.h"
+
+typedef void operation_fn(struct writer *writer, struct store_request *request);
+
+operation_fn accept_run;
+operation_fn fetch_run;
+operation_fn settle_run;
+operation_fn survey_run;
+operation_fn expire_run;
+operation_fn hurry_run;
+operation_fn flush_run;
+operation_fn endpoints_create;
+operation_fn endpoints_edit;
+operation_fn endpoints_set_state;
+operation_fn endpoints_declare;
+operation_fn keys_run;
+
+/* Runs the function for the request's operation. */
+operation_fn operations_run;

@@ -1,0 +1,74 @@
+/* Records attempts and their consequences. Writer thread. */
+#include "delivery.h"
+#include "endpoint.h"
+#include "operations.h"
+
+/* `erased` keeps out the response of an attempt that was under way when its event was erased. */
+static void insert_attempt(struct writer *writer, const struct store_settle *settle, bool erased)
+{
+    const struct store_attempt *attempt = &settle->attempt;
+    sql_run(&writer->sql,
+            "INSERT OR REPLACE INTO attempt (delivery_key, number, at_ms, duration_ms, status,"
+            " error, response, url, headers) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)",
+            SQL_WITH(sql_int(settle->delivery_key), sql_int(settle->progress.attempts),
+                     sql_int(attempt->at_ms), sql_int(attempt->duration_ms),
+                     sql_int_unless(attempt->status, 0), sql_text(attempt->error),
+                     sql_text(erased ? NULL : attempt->response), sql_text(attempt->url),
+                     sql_text(erased ? NULL : attempt->headers)));
+}
+
+static bool is_erased(struct writer *writer, int64_t event_key)
+{
+    return sql_scalar(&writer->sql, "SELECT typeof(payload) = 'null' FROM event WHERE key = ?1",
+                      SQL_WITH(sql_int(event_key)), 1) != 0;
+}
+
+static void record_attempt(struct writer *writer, const struct store_settle *settle)
+{
+    struct delivery_row before;
+    if (!delivery_read(writer, settle->delivery_key, &before)) {
+        return;
+    }
+    bool pending = before.state == DELIVERY_PENDING;
+    insert_attempt(writer, settle, !pending && is_erased(writer, before.event_key));
+
+    struct delivery_row after = before;
+    after.progress = settle->progress;
+    if (pending || settle->state == DELIVERY_DELIVERED) {
+        after.state = settle->state;
+        after.reason = settle->reason;
+        after.lane = LANE_RETRY;
+        after.due_ms = settle->due_ms;
+        after.expires_ms = settle->expires_ms;
+    }
+    delivery_update(writer, &before, &after);
+}
+
+static bool disable_endpoint(struct writer *writer, const struct store_settle *settle)
+{
+    int64_t changed = sql_run(&writer->sql,
+                              "UPDATE endpoint SET state = ?2, updated_ms = ?3"
+                              " WHERE key = ?1 AND state = ?4 AND kind IN (?5, ?6) AND url = ?7",
+                              SQL_WITH(sql_int(settle->endpoint_key), sql_int(ENDPOINT_DISABLED),
+                                       sql_int(writer->now_ms), sql_int(ENDPOINT_ACTIVE),
+                                       sql_int(ENDPOINT_REGISTERED), sql_int(ENDPOINT_DECLARED),
+                                       sql_text(settle->attempt.url)));
+    if (changed > 0) {
+        endpoint_row_announce(writer, settle->endpoint_key);
+    }
+    return changed > 0;
+}
+
+void settle_run(struct writer *writer, struct store_request *request)
+{
+    struct store_settle *settle = (struct store_settle *)request;
+    if (!settle->attempted) {
+        delivery_park(writer, settle->delivery_key);
+        return;
+    }
+    record_attempt(writer, settle);
+    if (settle->gate_changed) {
+        endpoint_row_set_gate(writer, settle->endpoint_key, &settle->gate);
+    }
+    settle->disabled = settle->gone && disable_endpoint(writer, settle);
+}

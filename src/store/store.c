@@ -1,0 +1,161 @@
+/* The store as the loop thread sees it: requests go out to the workers and come back completed. */
+#include "worker.h"
+
+#include "hookline/base/mem.h"
+#include "hookline/store/schedule.h"
+
+#include <stdlib.h>
+
+/* Keeps one commit short enough for the requests that wait behind it. */
+enum { MAX_WRITES_PER_COMMIT = 4096 };
+
+static const struct worker_job WRITER = {"store-write", MAX_WRITES_PER_COMMIT, backend_write,
+                                         backend_tidy};
+static const struct worker_job READER = {"store-read", 1, backend_read, NULL};
+
+struct store {
+    struct store_options options;
+    struct backend *backend;
+    struct store_summary summary;
+    struct worker writer;
+    struct worker reader;
+
+    /* What one turn of the loop submits is handed over together, so that it shares a commit. */
+    struct list writes;
+    struct list reads;
+    uv_idle_t hand_over;
+
+    uv_async_t finished;
+    bool closing;
+    int open_handles;
+};
+
+static void hand_over(uv_idle_t *handle)
+{
+    struct store *store = handle->data;
+    uv_idle_stop(handle);
+    worker_add(&store->writer, &store->writes);
+    worker_add(&store->reader, &store->reads);
+}
+
+void store_submit(struct store *store, struct store_request *request)
+{
+    bool reads = request->operation == STORE_QUERY;
+    list_append(reads ? &store->reads : &store->writes, &request->link);
+    if (!store->closing) {
+        uv_idle_start(&store->hand_over, hand_over);
+    }
+}
+
+static void complete_batch(struct store *store, struct batch *batch)
+{
+    size_t told = 0;
+    for (struct list *link; (link = list_pop(&batch->requests)) != NULL;) {
+        struct store_request *request = CONTAINER_OF(link, struct store_request, link);
+        for (; told < request->notices_end && told < batch->notices.count; told++) {
+            store->options.on_notice(store->options.context, &batch->notices.items[told]);
+        }
+        if (request->unfinished && request->result == STORE_OK) {
+            store_submit(store, request);
+        } else {
+            request->done(request);
+        }
+    }
+    free(batch->notices.items);
+    free(batch);
+}
+
+static void complete_finished(uv_async_t *handle)
+{
+    struct store *store = handle->data;
+    struct batch *batch;
+
+    while ((batch = worker_take_finished(&store->writer)) != NULL) {
+        store->summary = batch->summary;
+        store->options.on_commit(store->options.context);
+        complete_batch(store, batch);
+    }
+    while ((batch = worker_take_finished(&store->reader)) != NULL) {
+        complete_batch(store, batch);
+    }
+}
+
+struct store *store_open(uv_loop_t *loop, const struct store_options *options, struct error *error)
+{
+    struct store *store = mem_alloc(sizeof *store);
+    store->options = *options;
+    store->backend = backend_open(options, &store->summary, error);
+    if (store->backend == NULL) {
+        free(store);
+        return NULL;
+    }
+
+    list_init(&store->writes);
+    list_init(&store->reads);
+    uv_idle_init(loop, &store->hand_over);
+    uv_async_init(loop, &store->finished, complete_finished);
+    store->hand_over.data = store;
+    store->finished.data = store;
+    store->open_handles = 2;
+
+    worker_start(&store->writer, &WRITER, store->backend, &store->finished);
+    worker_start(&store->reader, &READER, store->backend, &store->finished);
+    return store;
+}
+
+const struct store_summary *store_summary(const struct store *store)
+{
+    return &store->summary;
+}
+
+struct store_disk store_disk(const struct store *store)
+{
+    return store->backend != NULL ? backend_disk(store->backend) : (struct store_disk){0};
+}
+
+/* Fails what completions submitted after the workers had stopped. */
+static void refuse_leftovers(struct store *store)
+{
+    while (!list_is_empty(&store->writes) || !list_is_empty(&store->reads)) {
+        list_splice(&store->writes, &store->reads);
+        struct store_request *request =
+            CONTAINER_OF(list_pop(&store->writes), struct store_request, link);
+        request->result = STORE_UNAVAILABLE;
+        request->done(request);
+    }
+}
+
+static void free_when_closed(uv_handle_t *handle)
+{
+    struct store *store = handle->data;
+    if (--store->open_handles == 0) {
+        free(store);
+    }
+}
+
+void store_close(struct store *store)
+{
+    hand_over(&store->hand_over);
+    store->closing = true;
+    worker_stop(&store->reader);
+    worker_stop(&store->writer);
+    complete_finished(&store->finished);
+    refuse_leftovers(store);
+
+    backend_close(store->backend);
+    store->backend = NULL;
+    uv_close((uv_handle_t *)&store->hand_over, free_when_closed);
+    uv_close((uv_handle_t *)&store->finished, free_when_closed);
+}
+
+void store_fetch_clear(struct store_fetch *fetch)
+{
+    for (size_t i = 0; i < fetch->count; i++) {
+        event_release(fetch->deliveries[i].event);
+    }
+    free(fetch->deliveries);
+    endpoint_free(fetch->endpoint);
+    fetch->deliveries = NULL;
+    fetch->count = 0;
+    fetch->endpoint = NULL;
+}

@@ -1,0 +1,96 @@
+/* The store's threads. worker_main runs on the worker; the rest on the loop thread. */
+#include "worker.h"
+
+#include "hookline/base/mem.h"
+
+#include <signal.h>
+#include <stdlib.h>
+
+/* Returns NULL once the worker is stopping and has nothing left to do. */
+static struct batch *wait_for_batch(struct worker *worker)
+{
+    struct batch *batch = NULL;
+
+    pthread_mutex_lock(&worker->lock);
+    while (list_is_empty(&worker->queue) && !worker->stopping) {
+        pthread_cond_wait(&worker->wake, &worker->lock);
+    }
+    if (!list_is_empty(&worker->queue)) {
+        batch = mem_alloc(sizeof *batch);
+        list_init(&batch->requests);
+        for (size_t i = 0; i < worker->job->max_batch && !list_is_empty(&worker->queue); i++) {
+            list_append(&batch->requests, list_pop(&worker->queue));
+        }
+    }
+    pthread_mutex_unlock(&worker->lock);
+    return batch;
+}
+
+static void hand_back(struct worker *worker, struct batch *batch)
+{
+    pthread_mutex_lock(&worker->lock);
+    list_append(&worker->finished, &batch->link);
+    pthread_mutex_unlock(&worker->lock);
+    uv_async_send(worker->on_finished);
+}
+
+static void *worker_main(void *argument)
+{
+    struct worker *worker = argument;
+
+    /* Signals belong to the loop thread. */
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    pthread_setname_np(pthread_self(), worker->job->thread_name);
+
+    for (struct batch *batch; (batch = wait_for_batch(worker)) != NULL;) {
+        worker->job->run(worker->backend, batch);
+        hand_back(worker, batch);
+        if (worker->job->after != NULL) {
+            worker->job->after(worker->backend);
+        }
+    }
+    return NULL;
+}
+
+void worker_start(struct worker *worker, const struct worker_job *job, struct backend *backend,
+                  uv_async_t *on_finished)
+{
+    *worker = (struct worker){.job = job, .backend = backend, .on_finished = on_finished};
+    list_init(&worker->queue);
+    list_init(&worker->finished);
+    pthread_mutex_init(&worker->lock, NULL);
+    pthread_cond_init(&worker->wake, NULL);
+    if (pthread_create(&worker->thread, NULL, worker_main, worker) != 0) {
+        abort(); /* Only exhausted memory does this, and mem.h answers that the same way. */
+    }
+}
+
+void worker_add(struct worker *worker, struct list *requests)
+{
+    if (list_is_empty(requests)) {
+        return;
+    }
+    pthread_mutex_lock(&worker->lock);
+    list_splice(&worker->queue, requests);
+    pthread_mutex_unlock(&worker->lock);
+    pthread_cond_signal(&worker->wake);
+}
+
+struct batch *worker_take_finished(struct worker *worker)
+{
+    pthread_mutex_lock(&worker->lock);
+    struct list *link = list_pop(&worker->finished);
+    pthread_mutex_unlock(&worker->lock);
+    return link != NULL ? CONTAINER_OF(link, struct batch, link) : NULL;
+}
+
+void worker_stop(struct worker *worker)
+{
+    pthread_mutex_lock(&worker->lock);
+    worker->stopping = true;
+    pthread_mutex_unlock(&worker->lock);
+    pthread_cond_signal(&worker->wake);
+    pthread_join(worker->thread, NULL);
+}
