@@ -1,0 +1,204 @@
+/* Attempts under way, and what their outcomes teach: the window, the pace, the breaker. */
+#include "state.h"
+
+enum {
+    SLOW_MS = 1000,
+    FIRST_WINDOW = 16,
+    RECOVERY_WINDOW = 2,
+    LOCAL_FAULT_PAUSE_MS = 50,
+};
+
+static int64_t concurrency_of(const struct sched *sched, const struct sched_endpoint *endpoint)
+{
+    int64_t own = endpoint->definition.concurrency;
+    return own > 0 ? own : sched->rules.endpoint_concurrency;
+}
+
+int64_t flight_window(const struct sched *sched, const struct sched_endpoint *endpoint)
+{
+    return number_min(endpoint->window, concurrency_of(sched, endpoint));
+}
+
+double flight_rate(const struct sched *sched, const struct sched_endpoint *endpoint)
+{
+    double own = endpoint->definition.rate;
+    return own >= 0 ? own : sched->rules.endpoint_rate;
+}
+
+void flight_reset(struct sched_endpoint *endpoint)
+{
+    endpoint->window = FIRST_WINDOW;
+    endpoint->throttled = false;
+    endpoint->latency_ms = -1;
+}
+
+int64_t flight_review_pace(struct sched *sched, struct sched_endpoint *endpoint, int64_t now_ms)
+{
+    /* Unfinished requests count too, or a hanging endpoint would look fast until it timed out. */
+    int32_t overdue = 0;
+    int64_t next_overdue_ms = NEVER_MS;
+    LIST_EACH (link, &endpoint->flying) {
+        if (job_of(link)->started_ms + SLOW_MS > now_ms) {
+            next_overdue_ms = job_of(link)->started_ms + SLOW_MS;
+            break;
+        }
+        overdue++;
+    }
+
+    enum pace pace = endpoint->latency_ms < 0 ? PACE_NEW : PACE_FAST;
+    if (endpoint->latency_ms >= SLOW_MS || (overdue > 0 && 2 * overdue >= endpoint->in_flight)) {
+        pace = PACE_SLOW;
+    }
+    if (pace != endpoint->pace) {
+        slots_set_pace(sched, endpoint, pace);
+    }
+    return pace == PACE_SLOW ? NEVER_MS : next_overdue_ms;
+}
+
+void flight_start(struct sched *sched, struct sched_endpoint *endpoint, struct sched_job *job,
+                  struct sched_action *action, int64_t now_ms)
+{
+    *action = (struct sched_action){
+        .kind = SCHED_SEND,
+        .job = job,
+        .details = endpoint->definition.details,
+        .fresh_connection = endpoint->breaker.tripped || endpoint->timed_out,
+    };
+
+    job->endpoint = endpoint;
+    job->started_ms = now_ms;
+    job->breaker_generation = breaker_begin(&endpoint->breaker);
+    job->window_generation = endpoint->window_generation;
+    job->revivals = endpoint->revivals;
+    list_append(&endpoint->flying, &job->link);
+
+    slots_add(sched, endpoint, 1);
+    endpoint->in_flight++;
+    endpoint->unrecorded++;
+    sched->in_flight++;
+    sched->unrecorded++;
+    rate_take(&endpoint->limiter, flight_rate(sched, endpoint), now_ms);
+    rate_take(&endpoint->host->pool.limiter, sched->rules.host_rate, now_ms);
+    rate_take(&sched->pool.limiter, sched->rules.rate, now_ms);
+}
+
+static void land(struct sched *sched, struct sched_job *job)
+{
+    struct sched_endpoint *endpoint = job->endpoint;
+    list_remove(&job->link);
+    slots_add(sched, endpoint, -1);
+    endpoint->in_flight--;
+    sched->in_flight--;
+    endpoint->barrier -= job->withdrawn && job->ordered;
+}
+
+static void stop_holding(struct sched *sched, struct sched_job *job)
+{
+    list_remove(&job->link);
+    job->endpoint->unrecorded--;
+    sched->unrecorded--;
+}
+
+/* The requests that were in flight together are refused together, and count as one warning. */
+static void halve_window(const struct sched *sched, struct sched_endpoint *endpoint,
+                         const struct sched_job *job)
+{
+    if (job->window_generation == endpoint->window_generation) {
+        endpoint->window = (int32_t)number_max(flight_window(sched, endpoint) / 2, 1);
+        endpoint->window_generation++;
+        endpoint->window_successes = 0;
+        endpoint->throttled = true;
+    }
+}
+
+/* One more for each success doubles it each round trip. After a 429, one more each round trip. */
+static void grow_window(const struct sched *sched, struct sched_endpoint *endpoint)
+{
+    if (endpoint->window >= concurrency_of(sched, endpoint)) {
+        endpoint->throttled = false;
+    } else if (!endpoint->throttled || ++endpoint->window_successes >= endpoint->window) {
+        endpoint->window++;
+        endpoint->window_successes = 0;
+    }
+}
+
+static void learn_pace(struct sched_endpoint *endpoint, const struct outcome *outcome)
+{
+    int64_t average_ms = endpoint->latency_ms < 0 ? outcome->duration_ms : endpoint->latency_ms;
+    endpoint->latency_ms = (3 * average_ms + outcome->duration_ms) / 4;
+    if (outcome->fault == FAULT_TIMEOUT || outcome->fault == FAULT_NONE) {
+        endpoint->timed_out = outcome->fault == FAULT_TIMEOUT;
+    }
+}
+
+static enum breaker_change learn(const struct sched *sched, const struct sched_job *job,
+                                 const struct outcome *outcome, const struct verdict *verdict,
+                                 int64_t now_ms)
+{
+    struct sched_endpoint *endpoint = job->endpoint;
+    learn_pace(endpoint, outcome);
+    if (verdict->throttled) {
+        halve_window(sched, endpoint, job);
+    } else if (verdict->state == DELIVERY_DELIVERED) {
+        grow_window(sched, endpoint);
+    }
+    if (verdict->hold_ms > 0) {
+        endpoint->hold_until_ms = number_max(endpoint->hold_until_ms, now_ms + verdict->hold_ms);
+        endpoint->gate_unsaved = true;
+    }
+
+    enum breaker_change change = breaker_record(
+        &endpoint->breaker, &sched->rules.breaker, job->breaker_generation, verdict->signal,
+        endpoint->definition.own_timeout ? 0 : outcome->duration_ms, now_ms);
+    if (change == BREAKER_RECOVERED) {
+        endpoint->window = RECOVERY_WINDOW;
+    }
+    endpoint->gate_unsaved |= change != BREAKER_UNCHANGED;
+    return change;
+}
+
+struct sched_effect sched_finished(struct sched *sched, struct sched_job *job,
+                                   const struct outcome *outcome, const struct verdict *verdict,
+                                   int64_t now_ms)
+{
+    struct sched_endpoint *endpoint = job->endpoint;
+    struct sched_effect effect = {.breaker = BREAKER_UNCHANGED};
+
+    land(sched, job);
+    list_append(&endpoint->settling, &job->link);
+    /* What was sent before a repair says nothing about the endpoint after it. */
+    if (job->revivals == endpoint->revivals) {
+        effect.breaker = learn(sched, job, outcome, verdict, now_ms);
+    }
+
+    effect.gate_changed = endpoint->gate_unsaved;
+    effect.gate = (struct sched_gate){endpoint->breaker.tripped, endpoint->breaker.open_until_ms,
+                                      endpoint->breaker.cooldown_ms, endpoint->hold_until_ms};
+    endpoint->gate_unsaved = false;
+    review_endpoint(sched, endpoint, now_ms);
+    return effect;
+}
+
+void sched_settled(struct sched *sched, struct sched_job *job, int64_t now_ms)
+{
+    stop_holding(sched, job);
+    if (job->endpoint->unrecorded == 0) {
+        review_endpoint(sched, job->endpoint, now_ms);
+    }
+}
+
+void sched_abandon(struct sched *sched, struct sched_job *job, int64_t now_ms)
+{
+    struct sched_endpoint *endpoint = job->endpoint;
+    land(sched, job);
+    stop_holding(sched, job);
+    breaker_abandon(&endpoint->breaker, job->breaker_generation);
+
+    if (job->withdrawn) {
+        queue_evict(sched, endpoint, job, now_ms);
+    } else {
+        queue_put_back(sched, endpoint, job);
+    }
+    sched->backing_off_until_ms = now_ms + LOCAL_FAULT_PAUSE_MS;
+    review_endpoint(sched, endpoint, now_ms);
+}

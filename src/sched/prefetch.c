@@ -1,0 +1,206 @@
+/* How much of the backlog comes into memory, and when.
+ *
+ * Within a global budget, endpoints fetch ahead of need. Past it, an endpoint fetches only when its
+ * turn for a slot has come, so that a full budget slows everyone a little and stops no one. */
+#include "state.h"
+
+#include <stdlib.h>
+
+enum {
+    BUDGET_BYTES = 16 << 20,
+    ENDPOINT_BUDGET_BYTES = 4 << 20,
+    FETCH_BYTES = 256 << 10,
+    MIN_DEPTH = 32,
+    MAX_DEPTH = 256,
+    FAILED_FETCH_PAUSE_MS = 250,
+};
+
+/* True if its jobs leave memory quickly, or may yet turn out to. */
+static bool is_brisk(const struct sched *sched, const struct sched_endpoint *endpoint)
+{
+    return endpoint->pace != PACE_SLOW && flight_rate(sched, endpoint) == 0;
+}
+
+/* Only endpoints that have proved quick may use the second half of the budget. */
+static bool has_budget(const struct sched *sched, const struct sched_endpoint *endpoint)
+{
+    bool proven = is_brisk(sched, endpoint) && endpoint->pace == PACE_FAST;
+    return sched->queued_bytes < (proven ? BUDGET_BYTES : BUDGET_BYTES / 2) &&
+           endpoint->queued_bytes < ENDPOINT_BUDGET_BYTES;
+}
+
+/* How many jobs each lane should have ready. */
+static int64_t depth_of(const struct sched *sched, const struct sched_endpoint *endpoint)
+{
+    int64_t window = flight_window(sched, endpoint);
+    int64_t depth = is_brisk(sched, endpoint) ? number_max(4 * window, MIN_DEPTH) : window;
+    return endpoint->breaker.tripped ? 1 : number_min(depth, MAX_DEPTH);
+}
+
+bool prefetch_admits_direct(const struct sched *sched, const struct sched_endpoint *endpoint)
+{
+    return !endpoint->behind && !endpoint->breaker.tripped && has_budget(sched, endpoint) &&
+           (is_brisk(sched, endpoint) ||
+            endpoint->lanes[LANE_FRESH].count < depth_of(sched, endpoint));
+}
+
+/* It took a burst while it looked brisk, and has turned out not to be. */
+bool prefetch_is_excessive(const struct sched *sched, const struct sched_endpoint *endpoint)
+{
+    return !is_brisk(sched, endpoint) &&
+           endpoint->lanes[LANE_FRESH].count > 2 * depth_of(sched, endpoint);
+}
+
+/* A few fresh deliveries in the store, behind a flow of direct ones, would never see it run dry. */
+static bool has_stragglers(const struct sched_endpoint *endpoint, enum lane lane)
+{
+    return lane == LANE_FRESH && !endpoint->behind;
+}
+
+bool prefetch_is_due(const struct sched *sched, const struct sched_endpoint *endpoint,
+                     int64_t now_ms)
+{
+    if (!has_budget(sched, endpoint)) {
+        return false;
+    }
+    int64_t low_water = depth_of(sched, endpoint) / 2;
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
+        const struct lane_queue *queue = &endpoint->lanes[lane];
+        if (queue->due_ms <= now_ms &&
+            (queue->count <= low_water || has_stragglers(endpoint, lane))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void prefetch_set_wanted(struct sched *sched, struct sched_endpoint *endpoint, bool wanted)
+{
+    if (wanted == list_is_linked(&endpoint->fetch_link)) {
+        return;
+    }
+    sched->fetches_wanted += wanted ? 1 : -1;
+    list_remove(&endpoint->fetch_link);
+    if (wanted) {
+        /* One that only lacks its definition must not wait behind a crowd of backlogs. */
+        bool urgent = endpoint->queued > 0 && endpoint->definition.details == NULL;
+        list_insert_after(urgent ? &sched->to_fetch : sched->to_fetch.previous,
+                          &endpoint->fetch_link);
+    }
+}
+
+static void add_held(struct sched_fetch *fetch, const struct list *jobs)
+{
+    LIST_EACH (link, jobs) {
+        if (job_of(link)->lane != LANE_DIRECT) {
+            fetch->held[fetch->held_count++] = job_of(link)->key;
+        }
+    }
+}
+
+static void list_held(const struct sched_endpoint *endpoint, struct sched_fetch *fetch)
+{
+    size_t most = (size_t)endpoint->queued + (size_t)endpoint->unrecorded;
+    fetch->held = mem_resize(NULL, most + 1, sizeof *fetch->held);
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
+        add_held(fetch, &endpoint->lanes[lane].jobs);
+    }
+    add_held(fetch, &endpoint->flying);
+    add_held(fetch, &endpoint->settling);
+    qsort(fetch->held, fetch->held_count, sizeof *fetch->held, number_compare);
+}
+
+static size_t limit_for(const struct sched *sched, const struct sched_endpoint *endpoint,
+                        enum lane lane)
+{
+    int64_t queued = endpoint->lanes[lane].count;
+    if (!has_budget(sched, endpoint)) {
+        return endpoint->fetching_in_turn ? 1 : 0;
+    }
+    int64_t depth = depth_of(sched, endpoint);
+    return (size_t)number_max(depth - queued, has_stragglers(endpoint, lane) ? (depth + 1) / 2 : 0);
+}
+
+void prefetch_start(struct sched *sched, struct sched_endpoint *endpoint, bool in_turn,
+                    struct sched_fetch *fetch)
+{
+    endpoint->fetching = true;
+    endpoint->fetching_in_turn = in_turn;
+    if (in_turn) {
+        slots_add(sched, endpoint, 1);
+    } else {
+        sched->fetches++;
+    }
+
+    *fetch = (struct sched_fetch){
+        .endpoint_key = endpoint->node.key,
+        .want_definition = !endpoint->defined || endpoint->definition.details == NULL,
+        .max_bytes = FETCH_BYTES,
+    };
+    list_held(endpoint, fetch);
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
+        /* An unknown endpoint may well be paused or broken, so its jobs wait for a second fetch. */
+        fetch->limits[lane] = endpoint->defined ? limit_for(sched, endpoint, lane) : 0;
+        /* The answer can only lower this, so it never erases a wake-up that is newer than it. */
+        endpoint->lanes[lane].due_ms = NEVER_MS;
+    }
+}
+
+static void end_fetch(struct sched *sched, struct sched_endpoint *endpoint)
+{
+    if (endpoint->fetching_in_turn) {
+        slots_add(sched, endpoint, -1);
+    } else {
+        sched->fetches--;
+    }
+    endpoint->fetching = false;
+}
+
+static void restore_gate(const struct sched *sched, struct sched_endpoint *endpoint,
+                         const struct sched_gate *gate)
+{
+    endpoint->gate_restored = true;
+    endpoint->hold_until_ms = gate->hold_until_ms;
+    if (gate->tripped && sched->rules.breaker.enabled) {
+        breaker_restore(&endpoint->breaker, gate->breaker_until_ms, gate->breaker_cooldown_ms);
+    } else {
+        endpoint->gate_unsaved = gate->tripped;
+    }
+}
+
+void sched_fetched(struct sched *sched, struct sched_haul *haul, int64_t now_ms)
+{
+    struct sched_endpoint *endpoint = records_find(sched, haul->endpoint_key);
+    end_fetch(sched, endpoint);
+
+    if (haul->definition != NULL) {
+        records_define(sched, endpoint, haul->definition, now_ms);
+        if (!endpoint->gate_restored) {
+            restore_gate(sched, endpoint, &haul->gate);
+        }
+    }
+    for (struct list *link; (link = list_pop(&haul->jobs)) != NULL;) {
+        queue_add(sched, endpoint, job_of(link));
+    }
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
+        struct lane_queue *queue = &endpoint->lanes[lane];
+        queue->due_ms = number_min(queue->due_ms, haul->next_due_ms[lane]);
+    }
+    endpoint->behind = haul->next_due_ms[LANE_FRESH] != NEVER_MS;
+
+    review_endpoint(sched, endpoint, now_ms);
+    if (endpoint->fetching_in_turn) {
+        slots_move_to_front(sched, endpoint);
+    }
+}
+
+void sched_fetch_failed(struct sched *sched, int64_t endpoint_key, int64_t now_ms)
+{
+    struct sched_endpoint *endpoint = records_find(sched, endpoint_key);
+    end_fetch(sched, endpoint);
+
+    /* Any fetch learns the due times of all the lanes again. */
+    endpoint->lanes[LANE_FRESH].due_ms = now_ms;
+    sched->backing_off_until_ms = now_ms + FAILED_FETCH_PAUSE_MS;
+    review_endpoint(sched, endpoint, now_ms);
+}

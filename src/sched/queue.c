@@ -1,0 +1,132 @@
+/* An endpoint's jobs in memory, and the order in which its lanes are served. */
+#include "state.h"
+
+/* Sends in each round, while every lane has work: fresh goes first, and none starves. */
+static const uint32_t LANE_WEIGHTS[LANE_COUNT] = {
+    [LANE_FRESH] = 8, [LANE_SCHEDULED] = 8, [LANE_RETRY] = 2, [LANE_REPLAY] = 1};
+
+/* Roughly what a job costs beside its payload. */
+enum { JOB_OVERHEAD_BYTES = 1024 };
+
+static struct lane_queue *lane_of(struct sched_endpoint *endpoint, const struct sched_job *job)
+{
+    return &endpoint->lanes[job->lane == LANE_DIRECT ? LANE_FRESH : job->lane];
+}
+
+static void count(struct sched *sched, struct sched_endpoint *endpoint, const struct sched_job *job,
+                  int32_t change)
+{
+    int64_t bytes = change * (int64_t)(job->bytes + JOB_OVERHEAD_BYTES);
+    lane_of(endpoint, job)->count += (uint32_t)change;
+    endpoint->queued += change;
+    endpoint->queued_bytes += bytes;
+    sched->queued_bytes += bytes;
+}
+
+void queue_add(struct sched *sched, struct sched_endpoint *endpoint, struct sched_job *job)
+{
+    struct list *jobs = &lane_of(endpoint, job)->jobs;
+    struct list *place = jobs->previous;
+
+    /* Fresh jobs come both from intake and from the store, and go oldest first. */
+    while (job->lane == LANE_FRESH && place != jobs && job_of(place)->key > job->key) {
+        place = place->previous;
+    }
+    list_insert_after(place, &job->link);
+    count(sched, endpoint, job, 1);
+}
+
+void queue_put_back(struct sched *sched, struct sched_endpoint *endpoint, struct sched_job *job)
+{
+    list_insert_after(&lane_of(endpoint, job)->jobs, &job->link);
+    count(sched, endpoint, job, 1);
+}
+
+static struct lane_queue *first_with_credit(struct sched_endpoint *endpoint)
+{
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
+        if (endpoint->lanes[lane].count > 0 && endpoint->lanes[lane].credit > 0) {
+            return &endpoint->lanes[lane];
+        }
+    }
+    return NULL;
+}
+
+struct sched_job *queue_take(struct sched *sched, struct sched_endpoint *endpoint)
+{
+    /* A probe starts a new round, so that it is the oldest fresh delivery if there is one. */
+    struct lane_queue *chosen = endpoint->breaker.tripped ? NULL : first_with_credit(endpoint);
+    if (chosen == NULL) {
+        for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
+            endpoint->lanes[lane].credit = LANE_WEIGHTS[lane];
+        }
+        chosen = first_with_credit(endpoint);
+    }
+    if (chosen == NULL) {
+        return NULL;
+    }
+    chosen->credit--;
+    struct sched_job *job = job_of(list_pop(&chosen->jobs));
+    count(sched, endpoint, job, -1);
+    return job;
+}
+
+/* The job is in no list. A direct one is announced by the store once it has joined a lane. */
+void queue_evict(struct sched *sched, struct sched_endpoint *endpoint, struct sched_job *job,
+                 int64_t now_ms)
+{
+    struct lane_queue *lane = lane_of(endpoint, job);
+    if (job->lane != LANE_DIRECT) {
+        lane->due_ms = number_min(lane->due_ms, now_ms);
+    }
+    endpoint->behind |= lane == &endpoint->lanes[LANE_FRESH];
+    list_append(&sched->evicted, &job->link);
+}
+
+static void evict_queued(struct sched *sched, struct sched_endpoint *endpoint,
+                         struct sched_job *job, int64_t now_ms)
+{
+    list_remove(&job->link);
+    count(sched, endpoint, job, -1);
+    queue_evict(sched, endpoint, job, now_ms);
+}
+
+void queue_evict_all(struct sched *sched, struct sched_endpoint *endpoint, int64_t now_ms)
+{
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
+        struct list *jobs = &endpoint->lanes[lane].jobs;
+        while (!list_is_empty(jobs)) {
+            evict_queued(sched, endpoint, job_of(jobs->next), now_ms);
+        }
+    }
+}
+
+struct sched_job *queue_find_in(const struct list *jobs, int64_t key)
+{
+    LIST_EACH (link, jobs) {
+        if (job_of(link)->key == key) {
+            return job_of(link);
+        }
+    }
+    return NULL;
+}
+
+void queue_evict_key(struct sched *sched, struct sched_endpoint *endpoint, int64_t key,
+                     int64_t now_ms)
+{
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
+        struct sched_job *job = queue_find_in(&endpoint->lanes[lane].jobs, key);
+        if (job != NULL) {
+            evict_queued(sched, endpoint, job, now_ms);
+        }
+    }
+}
+
+int64_t queue_earliest_due_ms(const struct sched_endpoint *endpoint)
+{
+    int64_t earliest_ms = NEVER_MS;
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
+        earliest_ms = number_min(earliest_ms, endpoint->lanes[lane].due_ms);
+    }
+    return earliest_ms;
+}

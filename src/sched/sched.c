@@ -1,0 +1,149 @@
+/* The scheduler's main loop: timers, then evictions, then fetches, then turns for a slot. */
+#include "state.h"
+
+#include <stdlib.h>
+
+/* Fetches ahead of need that may be under way at once. */
+enum { MAX_FETCHES = 32 };
+
+struct sched *sched_new(const struct sched_rules *rules, void (*release_details)(void *details))
+{
+    struct sched *sched = mem_alloc(sizeof *sched);
+    sched->rules = *rules;
+    sched->release_details = release_details;
+    for (enum tier tier = 0; tier < TIER_COUNT; tier++) {
+        list_init(&sched->tiers[tier]);
+    }
+    list_init(&sched->to_fetch);
+    list_init(&sched->evicted);
+    list_init(&sched->resting);
+    return sched;
+}
+
+void sched_free(struct sched *sched, void (*free_job)(struct sched_job *job))
+{
+    records_free(sched);
+    for (struct list *link; (link = list_pop(&sched->evicted)) != NULL;) {
+        free_job(job_of(link));
+    }
+    map_free(&sched->hosts);
+    heap_free(&sched->endpoint_timers);
+    heap_free(&sched->host_timers);
+    free(sched);
+}
+
+static int64_t first_timer_ms(const struct heap *timers)
+{
+    const struct heap_node *first = heap_first(timers);
+    return first != NULL ? first->at_ms : NEVER_MS;
+}
+
+/* Each review sets a later time or none, so both loops end. */
+static void run_timers(struct sched *sched, int64_t now_ms)
+{
+    while (first_timer_ms(&sched->endpoint_timers) <= now_ms) {
+        struct heap_node *timer = heap_first(&sched->endpoint_timers);
+        review_endpoint(sched, CONTAINER_OF(timer, struct sched_endpoint, timer), now_ms);
+    }
+    while (first_timer_ms(&sched->host_timers) <= now_ms) {
+        struct heap_node *timer = heap_first(&sched->host_timers);
+        slots_review_host(sched, CONTAINER_OF(timer, struct host, timer), now_ms);
+    }
+    records_retire_rested(sched, now_ms);
+}
+
+static bool next_eviction(struct sched *sched, struct sched_action *action)
+{
+    struct list *link = list_pop(&sched->evicted);
+    if (link != NULL) {
+        *action = (struct sched_action){.kind = SCHED_EVICT, .job = job_of(link)};
+    }
+    return link != NULL;
+}
+
+static bool may_fetch(const struct sched *sched)
+{
+    return sched->fetches_wanted > 0 && sched->fetches < MAX_FETCHES;
+}
+
+static bool next_fetch(struct sched *sched, int64_t now_ms, struct sched_action *action)
+{
+    if (!may_fetch(sched)) {
+        return false;
+    }
+    struct sched_endpoint *endpoint =
+        CONTAINER_OF(sched->to_fetch.next, struct sched_endpoint, fetch_link);
+    *action = (struct sched_action){.kind = SCHED_FETCH};
+    prefetch_start(sched, endpoint, false, &action->fetch);
+    review_endpoint(sched, endpoint, now_ms);
+    return true;
+}
+
+static bool next_turn(struct sched *sched, int64_t now_ms, struct sched_action *action)
+{
+    struct sched_endpoint *endpoint = slots_next_turn(sched, now_ms);
+    if (endpoint == NULL) {
+        return false;
+    }
+    struct sched_job *job = queue_take(sched, endpoint);
+    if (job == NULL) {
+        *action = (struct sched_action){.kind = SCHED_FETCH};
+        prefetch_start(sched, endpoint, true, &action->fetch);
+    } else if (job->expires_ms <= now_ms) {
+        /* Only the store knows whether it dies or is owed an attempt. */
+        queue_evict(sched, endpoint, job, now_ms);
+        next_eviction(sched, action);
+    } else {
+        flight_start(sched, endpoint, job, action, now_ms);
+    }
+    review_endpoint(sched, endpoint, now_ms);
+    return true;
+}
+
+bool sched_next(struct sched *sched, int64_t now_ms, struct sched_action *action)
+{
+    run_timers(sched, now_ms);
+    if (next_eviction(sched, action)) {
+        return true;
+    }
+    if (sched->suspended || now_ms < sched->backing_off_until_ms) {
+        return false;
+    }
+    return next_fetch(sched, now_ms, action) || next_turn(sched, now_ms, action);
+}
+
+int64_t sched_wake_ms(const struct sched *sched, int64_t now_ms)
+{
+    int64_t wake_ms =
+        number_min(first_timer_ms(&sched->endpoint_timers), first_timer_ms(&sched->host_timers));
+    wake_ms = number_min(wake_ms, records_next_retirement_ms(sched));
+    if (sched->suspended) {
+        return wake_ms;
+    }
+    if (now_ms < sched->backing_off_until_ms) {
+        return number_min(wake_ms, sched->backing_off_until_ms);
+    }
+    return number_min(wake_ms, slots_rate_wake_ms(sched, now_ms));
+}
+
+void sched_suspend(struct sched *sched, bool suspended)
+{
+    sched->suspended = suspended;
+}
+
+bool sched_is_sending(const struct sched *sched, int64_t endpoint_key, int64_t delivery_key)
+{
+    const struct sched_endpoint *endpoint = records_find(sched, endpoint_key);
+    return endpoint != NULL && queue_find_in(&endpoint->flying, delivery_key) != NULL;
+}
+
+struct sched_load sched_load(const struct sched *sched)
+{
+    return (struct sched_load){
+        .in_flight = sched->in_flight,
+        .unrecorded = sched->unrecorded,
+        .queued_bytes = sched->queued_bytes,
+        .endpoints = (int64_t)sched->endpoints.count,
+        .fetches_wanted = sched->fetches_wanted,
+    };
+}
