@@ -98,7 +98,7 @@ TEST(a_map_finds_what_it_holds)
 {
     struct rng rng = {5};
     struct map map = {0};
-    struct map_node nodes[NODES];
+    struct map_node nodes[NODES] = {{0}};
     bool present[NODES] = {false};
     expect_walk(&map, nodes, present);
     for (int round = 0; round < ROUNDS; round++) {
@@ -120,7 +120,7 @@ TEST(a_map_finds_what_it_holds)
 TEST(a_map_gives_memory_back)
 {
     struct map map = {0};
-    struct map_node nodes[NODES];
+    struct map_node nodes[NODES] = {{0}};
     for (int i = 0; i < NODES; i++) {
         nodes[i].key = i;
         map_insert(&map, &nodes[i]);

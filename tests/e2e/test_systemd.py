@@ -1,0 +1,170 @@
+"""The units, and the daemon's side of systemd's protocols. No test needs systemd to be running."""
+
+import functools
+import re
+import shutil
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from support import PATIENCE_S, ROOT, Client, wait_until
+from support.client import is_readable
+from support.service import Scratch, read_unit, run_tool
+
+UNIT = read_unit(ROOT / "config/hookline.service")
+
+
+class Manager:
+    """The listening end of NOTIFY_SOCKET."""
+
+    def __init__(self, listener):
+        self.listener = listener
+        listener.bind("")
+        self.environment = {"NOTIFY_SOCKET": "@" + listener.getsockname()[1:].decode()}
+
+    def wait_for(self, state):
+        """Reads notifications up to the next one that holds this line."""
+        deadline = time.monotonic() + PATIENCE_S
+        while True:
+            self.listener.settimeout(max(deadline - time.monotonic(), 0.001))
+            if state in self.listener.recv(4096).decode().splitlines():
+                return
+
+
+@pytest.fixture
+def manager():
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as listener:
+        yield Manager(listener)
+
+
+@pytest.fixture
+def scratch(open_receivers):
+    with Scratch() as made:
+        made.make("install", f"PREFIX={made.root}")
+        yield made
+
+
+def unit_path(scratch, name="hookline.service"):
+    return scratch.root / "lib/systemd/system" / name
+
+
+def start_command(scratch):
+    return read_unit(unit_path(scratch))["ExecStart"][0].split()
+
+
+def test_the_units_are_valid(scratch):
+    units = [unit_path(scratch), unit_path(scratch, "hookline.socket")]
+    assert run_tool("systemd-analyze", "verify", "--recursive-errors=no", "--man=no", *units) == ""
+
+
+def test_the_service_is_confined(scratch):
+    report = run_tool("systemd-analyze", "security", "--offline=true", unit_path(scratch))
+    assert float(re.search(r"exposure level for \S+ ([\d.]+)", report)[1]) <= 2.0
+
+
+def test_readiness_reloading_and_stopping_are_announced(daemons, manager):
+    daemon = daemons(env=manager.environment)
+    manager.wait_for("READY=1")
+    daemon.get("/readyz").expect(200)
+
+    # A refused reload must end in READY too, or systemd would wait for it and then give up.
+    for timeout, accepted in (("3s", True), ("soon", False)):
+        daemon.reload({"delivery.timeout": timeout}, accepted=accepted)
+        manager.wait_for("RELOADING=1")
+        manager.wait_for("READY=1")
+
+    daemon.stop()
+    manager.wait_for("STOPPING=1")
+
+
+def test_bad_settings_give_the_status_that_prevents_a_restart(daemons):
+    daemon = daemons({"delivery.timeout": "soon"}, start=False)
+    status, _ = daemon.start_refused()
+    assert [str(status)] == UNIT["RestartPreventExitStatus"]
+
+
+def test_an_idle_daemon_feeds_the_watchdog(daemons, manager):
+    daemons(env=manager.environment | {"WATCHDOG_USEC": 200_000})
+    for _ in range(3):
+        manager.wait_for("WATCHDOG=1")
+
+
+def test_the_first_connection_activates_the_daemon(scratch, receiver):
+    path = scratch.state / "hookline.sock"
+    service = scratch.service([])
+    passed_on = ["ASAN_OPTIONS", "LD_PRELOAD", "STATE_DIRECTORY", "HOOKLINE_EGRESS_ALLOW"]
+    service.command = [
+        shutil.which("systemd-socket-activate"),
+        f"--listen={path}",
+        *(f"--setenv={name}" for name in [*passed_on, *service.dns.environment]),
+        *start_command(scratch),
+    ]
+    service.spawn()
+    wait_until(lambda: "Listening on" in service.log.text, "the socket")
+    assert not service.db.exists()
+
+    service.address = f"unix:{path}"
+    service.expect_delivery(receiver)
+
+
+def test_a_held_socket_refuses_nothing_during_a_restart(scratch, receiver):
+    # The protocol wants the socket as descriptor 3, and the id of the process that it is for.
+    activate = ["/bin/sh", "-c", 'LISTEN_PID=$$ LISTEN_FDS=1 exec "$@" 3<&0 </dev/null', "sh"]
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as pool:
+        address = f"127.0.0.1:{listener.getsockname()[1]}"
+        service = scratch.service(activate + start_command(scratch), stdin=listener).start()
+        assert service.address == address
+        service.expect_delivery(receiver)
+        service.stop()
+
+        client = Client(address)
+        scratch.callback(client.disconnect)
+        sending = pool.submit(client.send, url=receiver.url())
+        wait_until(lambda: is_readable(listener), "a connection to wait on the socket")
+        service.start().wait_for_state(sending.result(PATIENCE_S), "delivered")
+
+
+@functools.cache
+def system_calls(name):
+    """The calls of a group such as @network-io, or just the one that is named."""
+    if not name.startswith("@"):
+        return {name}
+    listing = run_tool("systemd-analyze", "syscall-filter", name)
+    members = re.findall(r"^ +([@\w-]+)$", listing, re.MULTILINE)
+    return set().union(*map(system_calls, members))
+
+
+def allowed_system_calls():
+    allowed = set()
+    for line in UNIT["SystemCallFilter"]:
+        named = set().union(*map(system_calls, line.lstrip("~").split()))
+        allowed = allowed - named if line.startswith("~") else allowed | named
+    return allowed
+
+
+def test_the_sandbox_allows_all_that_the_daemon_does(scratch, manager, receivers, ca):
+    trace = scratch.state / "trace"
+    environment = manager.environment | {
+        "HOOKLINE_DELIVERY_CA_FILE": shutil.copy(ca.cert_file, scratch.path),
+        "WATCHDOG_USEC": 200_000,
+        # LeakSanitizer cannot work in a traced process.
+        "ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0",
+    }
+    strace = [shutil.which("strace"), "--daemonize", "--follow-forks", f"--output={trace}"]
+    service = scratch.service(strace + start_command(scratch), env=environment).start()
+    service.dns.set("hooks.test", "127.0.0.1")
+    service.expect_delivery(receivers(tls=ca.issue("hooks.test"), http2=True), host="hooks.test")
+    service.wait_for_state(service.send(url=receivers(400).url()), "dead")
+    for path in ("/v1/status", "/v1/dlq", "/metrics"):
+        assert service.get(path).status == 200
+    service.reload()
+    last_line = re.compile(rf"^{service.process.pid} +\+\+\+ exited", re.MULTILINE)
+    service.stop()
+    text = wait_until(lambda: last_line.search(trace.read_text()), "the trace to end").string
+
+    used = set(re.findall(r"^\d+ +(\w+)\(", text, re.MULTILINE))
+    assert {"connect", "pwrite64"} <= used
+    assert used - allowed_system_calls() == set()
+    families = set(re.findall(r"^\d+ +socket(?:pair)?\((\w+)", text, re.MULTILINE))
+    assert {"AF_INET", "AF_UNIX"} <= families <= set(UNIT["RestrictAddressFamilies"][0].split())
