@@ -127,11 +127,16 @@ static bool parse_flag(struct args *args, char *const *words, size_t count, size
 static bool check_operands(const struct args *args, struct error *error)
 {
     const struct command *command = args->command;
-    if (args->operand_count < command->min_operands) {
-        return error_set(error, "'%s' needs %s", command->name, command->operands);
+    struct span usage = span_of(command->operands);
+    struct span name;
+    size_t allowed = 0;
+    for (; span_next_item(&usage, ' ', &name); allowed++) {
+        if (allowed >= args->operand_count && name.data[0] != '[') {
+            return error_set(error, "'%s' needs %s", command->name, command->operands);
+        }
     }
-    if (args->operand_count > command->max_operands) {
-        return error_set(error, "unexpected argument '%s'", args->operands[command->max_operands]);
+    if (args->operand_count > allowed) {
+        return error_set(error, "unexpected argument '%s'", args->operands[allowed]);
     }
     for (size_t i = 0; i < args->operand_count; i++) {
         if (args->operands[i][0] == '\0') {

@@ -4,6 +4,7 @@
 #include "input.h"
 #include "json.h"
 #include "output.h"
+#include "progress.h"
 
 #include "hookline/base/mem.h"
 #include "hookline/base/text.h"
@@ -110,6 +111,13 @@ static size_t take_piece(char *data, size_t one, size_t size, void *context)
     return size;
 }
 
+static int abort_if_interrupted(void *context, curl_off_t to_get, curl_off_t got,
+                                curl_off_t to_send, curl_off_t sent)
+{
+    (void)context, (void)to_get, (void)got, (void)to_send, (void)sent;
+    return progress_interrupted();
+}
+
 static void set_fixed_options(CURL *curl, const char *ca_file)
 {
     curl_easy_setopt(curl, CURLOPT_PROXY, "");
@@ -120,6 +128,8 @@ static void set_fixed_options(CURL *curl, const char *ca_file)
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, (long)SILENCE_TIMEOUT_S);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_piece);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, abort_if_interrupted);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     if (ca_file != NULL) {
         curl_easy_setopt(curl, CURLOPT_CAINFO, ca_file);
         curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
@@ -200,6 +210,9 @@ static bool explain_no_answer(struct client *client, CURLcode code, const char *
     client->status = 0;
     if (code == CURLE_WRITE_ERROR) {
         return false; /* take_piece gave the reason */
+    }
+    if (code == CURLE_ABORTED_BY_CALLBACK) {
+        return error_set(&client->error, "interrupted");
     }
     if (code == CURLE_COULDNT_CONNECT) {
         return error_set(&client->error,

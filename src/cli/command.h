@@ -33,13 +33,11 @@ struct flag {
 struct args;
 struct client;
 
-enum { COMMAND_FLAG_GROUPS = 4 };
+enum { COMMAND_FLAG_GROUPS = 5 };
 
 struct command {
     const char *name;     /* one word or two: "status", "event list" */
-    const char *operands; /* for the usage line; NULL if it takes none */
-    size_t min_operands;
-    size_t max_operands;
+    const char *operands; /* "ID" is required, "[ID]" is not; NULL for none */
     const char *summary;
     const char *details;
     const char *examples; /* lines */

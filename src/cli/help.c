@@ -19,14 +19,6 @@ static void print_section(const char *title)
     output_styled_line(STYLE_BOLD, "%s", title);
 }
 
-static void print_block(const char *indent, const char *text)
-{
-    struct buf block = {0};
-    output_append_block(&block, indent, span_of(text));
-    output_raw(buf_span(&block));
-    buf_free(&block);
-}
-
 void help_list(const char *noun)
 {
     if (noun == NULL) {
@@ -74,14 +66,14 @@ void help_describe(const struct command *command)
     output_line("%s.", command->summary);
     if (command->details != NULL) {
         output_blank_line();
-        print_block("", command->details);
+        output_block("", span_of(command->details));
     }
     print_section("Flags:");
     for (size_t i = 0; command_flag_at(command, i) != NULL; i++) {
         print_flag(command_flag_at(command, i));
     }
     print_section("Examples:");
-    print_block("  ", command->examples);
+    output_block("  ", span_of(command->examples));
 }
 
 static void refuse_verb(const char *noun, const char *verb)
@@ -151,8 +143,7 @@ static int run_help(const struct args *args)
 
 const struct command help_command = {
     .name = "help",
-    .operands = "[COMMAND]",
-    .max_operands = 2,
+    .operands = "[COMMAND] [SUBCOMMAND]",
     .summary = "List the commands, or describe one",
     .examples = "hookline help dlq replay\n"
                 "hookline --version\n",

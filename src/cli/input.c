@@ -1,10 +1,13 @@
 /* Reads whole files and standard input, up to a limit. Main thread. */
 #include "input.h"
 
+#include "hookline/base/mem.h"
 #include "hookline/base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <iconv.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -44,19 +47,55 @@ bool input_read(const char *path, struct buf *out, struct error *error)
     return complete || error_wrap(error, "cannot read %s", input_name(path));
 }
 
-bool input_read_secret(const char *path, struct buf *out, struct error *error)
+/* A unit of UTF-16 takes at most three bytes in UTF-8. iconv drops the byte order mark. */
+static bool append_utf16(struct buf *out, struct buf *file)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)converter == -1) {
+        return false;
+    }
+    size_t unread = file->size;
+    size_t room = 2 * file->size;
+    char *converted = mem_alloc(room);
+    char *from = file->data;
+    char *to = converted;
+    bool whole = iconv(converter, &from, &unread, &to, &room) != (size_t)-1;
+    buf_append(out, converted, (size_t)(to - converted));
+    free(converted);
+    iconv_close(converter);
+    return whole;
+}
+
+static bool has_prefix(const struct buf *file, const char *prefix)
+{
+    return strncmp(file->data, prefix, strlen(prefix)) == 0;
+}
+
+bool input_read_text(const char *path, struct buf *out, struct error *error)
+{
     struct buf file = {0};
     bool found = input_read(path, &file, error);
+    if (found && (has_prefix(&file, "\xff\xfe") || has_prefix(&file, "\xfe\xff"))) {
+        found = append_utf16(out, &file) ||
+                error_set(error, "%s is not valid UTF-16; save it as UTF-8", input_name(path));
+    } else if (found) {
+        size_t mark = has_prefix(&file, INPUT_BYTE_ORDER_MARK) ? strlen(INPUT_BYTE_ORDER_MARK) : 0;
+        buf_append(out, file.data + mark, file.size - mark);
+    }
+    buf_free(&file);
+    return found;
+}
+
+bool input_read_secret(const char *path, struct buf *out, struct error *error)
+{
+    struct buf text = {0};
+    bool found = input_read_text(path, &text, error);
     if (found) {
-        size_t mark_size = strlen(byte_order_mark);
-        size_t skipped = strncmp(file.data, byte_order_mark, mark_size) == 0 ? mark_size : 0;
-        struct span secret = span_trim((struct span){file.data + skipped, file.size - skipped});
+        struct span secret = span_trim(buf_span(&text));
         buf_append(out, secret.data, secret.size);
         found = secret.size > 0 || error_set(error, "%s is empty", input_name(path));
     }
-    buf_free(&file);
+    buf_free(&text);
     return found;
 }
 

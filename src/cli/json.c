@@ -87,6 +87,11 @@ static struct span find_member(struct span object, struct span name)
     return span_of("");
 }
 
+struct span json_member(struct span object, struct span quoted_name)
+{
+    return find_member(object, (struct span){quoted_name.data + 1, quoted_name.size - 2});
+}
+
 struct span json_get(struct span object, const char *path)
 {
     struct span names = span_of(path);
@@ -112,9 +117,22 @@ bool json_is(struct span object, const char *path, const char *text)
     return strcmp(json_text(object, path).text, text) == 0;
 }
 
-double json_number(struct span object, const char *path)
+static cJSON *parse(struct span value)
 {
-    return strtod(json_text(object, path).text, NULL);
+    char *terminated = value.size > 0 ? mem_copy(value.data, value.size) : mem_copy_text("null");
+    cJSON *tree = cJSON_Parse(terminated);
+    free(terminated);
+    return tree;
+}
+
+bool json_equals(struct span left, struct span right)
+{
+    cJSON *left_tree = parse(left);
+    cJSON *right_tree = parse(right);
+    bool equal = cJSON_Compare(left_tree, right_tree, true);
+    cJSON_Delete(left_tree);
+    cJSON_Delete(right_tree);
+    return equal;
 }
 
 int64_t json_integer(struct span object, const char *path)
@@ -131,12 +149,7 @@ int64_t json_time_ms(struct span object, const char *path)
 
 void json_append_text(struct buf *out, struct span value)
 {
-    cJSON *string = NULL;
-    if (value.size > 0 && value.data[0] == '"') {
-        char *terminated = mem_copy(value.data, value.size);
-        string = cJSON_Parse(terminated);
-        free(terminated);
-    }
+    cJSON *string = value.size > 0 && value.data[0] == '"' ? parse(value) : NULL;
     if (string != NULL) {
         buf_append_text(out, string->valuestring);
     } else {
@@ -155,30 +168,44 @@ struct json_text json_text(struct span object, const char *path)
     return result;
 }
 
-void json_put_name(struct buf *object, const char *name)
+void json_put_comma(struct buf *container)
 {
-    if (object->data[object->size - 1] != '{') {
-        buf_append_char(object, ',');
+    char last = container->data[container->size - 1];
+    if (last != '{' && last != '[') {
+        buf_append_char(container, ',');
     }
+}
+
+void json_put_member(struct buf *object, struct span quoted_name, struct span json)
+{
+    json_put_comma(object);
+    buf_append(object, quoted_name.data, quoted_name.size);
+    buf_append_char(object, ':');
+    buf_append(object, json.data, json.size);
+}
+
+static void put_name(struct buf *object, const char *name)
+{
+    json_put_comma(object);
     buf_append_json_string(object, span_of(name));
     buf_append_char(object, ':');
 }
 
 void json_put_text(struct buf *object, const char *name, struct span text)
 {
-    json_put_name(object, name);
+    put_name(object, name);
     buf_append_json_string(object, text);
 }
 
 void json_put_raw(struct buf *object, const char *name, struct span json)
 {
-    json_put_name(object, name);
+    put_name(object, name);
     buf_append(object, json.data, json.size);
 }
 
 void json_put_integer(struct buf *object, const char *name, int64_t number)
 {
-    json_put_name(object, name);
+    put_name(object, name);
     buf_append_int(object, number);
 }
 

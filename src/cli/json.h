@@ -10,8 +10,10 @@ bool json_has(struct span object, const char *path);
 bool json_is_true(struct span object, const char *path);
 bool json_is(struct span object, const char *path, const char *text);
 
+/* True if both mean the same, however they are laid out. Not for payloads. */
+bool json_equals(struct span left, struct span right);
+
 /* 0 if absent. */
-double json_number(struct span object, const char *path);
 int64_t json_integer(struct span object, const char *path);
 int64_t json_time_ms(struct span object, const char *path);
 
@@ -37,8 +39,12 @@ struct json_walk json_walk(struct span container);
 bool json_next(struct json_walk *walk);
 size_t json_count(struct span container);
 
-/* Writing: appends `"name":` to an object under construction, after a comma if one is due. */
-void json_put_name(struct buf *object, const char *name);
+/* Looks up the name that a walk gave, in another object. */
+struct span json_member(struct span object, struct span quoted_name);
+
+/* Writing, to an object or array that has been opened. A comma goes in where one is due. */
+void json_put_comma(struct buf *container);
+void json_put_member(struct buf *object, struct span quoted_name, struct span json);
 void json_put_text(struct buf *object, const char *name, struct span text);
 void json_put_raw(struct buf *object, const char *name, struct span json);
 void json_put_integer(struct buf *object, const char *name, int64_t number);

@@ -14,7 +14,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-enum { DEFAULT_WIDTH = 80 };
+enum { DEFAULT_WIDTH = 80, KIBI = 1024 };
 
 static const char *const style_codes[] = {
     [STYLE_BOLD] = "\033[1m",     [STYLE_DIM] = "\033[2m",  [STYLE_GOOD] = "\033[32m",
@@ -60,6 +60,36 @@ void output_raw(struct span bytes)
     }
 }
 
+void output_block(const char *indent, struct span text)
+{
+    struct buf block = {0};
+    output_append_block(&block, indent, text);
+    output_raw(buf_span(&block));
+    buf_free(&block);
+}
+
+void output_paragraphs(const char *indent, struct span text)
+{
+    size_t room = output_width() > 0 ? output_width() : SIZE_MAX;
+    struct buf wrapped = {0};
+    struct span paragraph;
+    while (span_next_item(&text, '\n', &paragraph)) {
+        size_t line_start = wrapped.size;
+        for (struct span word; span_next_item(&paragraph, ' ', &word);) {
+            size_t used = wrapped.size - line_start;
+            bool breaks = strlen(indent) + used + word.size >= room;
+            if (used > 0) {
+                buf_append_char(&wrapped, breaks ? '\n' : ' ');
+                line_start = breaks ? wrapped.size : line_start;
+            }
+            buf_append(&wrapped, word.data, word.size);
+        }
+        buf_append_char(&wrapped, '\n');
+    }
+    output_block(indent, buf_span(&wrapped));
+    buf_free(&wrapped);
+}
+
 static void flush_results(void)
 {
     if (fflush(stdout) != 0 && write_failure == 0) {
@@ -87,7 +117,7 @@ static void append_terminal_json(struct buf *out, struct span json)
     }
 }
 
-void output_json(struct span json)
+void output_json_part(struct span json)
 {
     struct buf safe = {0};
     json = span_trim(json);
@@ -96,8 +126,13 @@ void output_json(struct span json)
         json = buf_span(&safe);
     }
     output_raw(json);
-    output_blank_line();
     buf_free(&safe);
+}
+
+void output_json(struct span json)
+{
+    output_json_part(json);
+    output_blank_line();
 }
 
 __attribute__((format(printf, 4, 0))) static void
@@ -197,5 +232,21 @@ struct count_text output_count(int64_t number, const char *one, const char *many
     struct count_text result = output_number(number);
     size_t size = strlen(result.text);
     (void)snprintf(result.text + size, sizeof(result.text) - size, " %s", number == 1 ? one : many);
+    return result;
+}
+
+struct count_text output_size(int64_t size_bytes)
+{
+    static const char prefixes[] = "KMGTPE";
+    if (size_bytes < KIBI) {
+        return output_count(size_bytes, "byte", "bytes");
+    }
+    const char *prefix = prefixes;
+    double size = (double)size_bytes / KIBI;
+    for (; size >= KIBI; prefix++) {
+        size /= KIBI;
+    }
+    struct count_text result;
+    (void)snprintf(result.text, sizeof(result.text), "%.1f %ciB", size, *prefix);
     return result;
 }

@@ -18,14 +18,20 @@ int output_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void output_raw(struct span bytes);
 void output_blank_line(void);
 
-/* Writes one JSON value and a newline. On a terminal, what could steer it is escaped. */
+/* Each writes a JSON value, the first with a newline. What could steer a terminal is escaped there.
+ */
 void output_json(struct span json);
+void output_json_part(struct span json);
 
 /* Appends text that is safe for a terminal, in colour if standard output shows colour. */
 void output_append_styled(struct buf *out, enum style style, struct span text);
 
-/* Appends each line of the text, made safe, after `indent`. */
+/* Each gives every line of the text, made safe, after `indent`. */
+void output_block(const char *indent, struct span text);
 void output_append_block(struct buf *out, const char *indent, struct span text);
+
+/* Writes each line of the text after `indent`, wrapped between words to suit a terminal. */
+void output_paragraphs(const char *indent, struct span text);
 
 /* The columns of the terminal at standard output, or 0 if it is not one. */
 size_t output_width(void);
@@ -43,3 +49,6 @@ struct count_text {
 /* "1,234", and "1 event" or "1,234 events". */
 struct count_text output_number(int64_t number);
 struct count_text output_count(int64_t number, const char *one, const char *many);
+
+/* "512 bytes", or rounded: "1.5 MiB". */
+struct count_text output_size(int64_t size_bytes);

@@ -1,0 +1,223 @@
+/* `hookline status`: what is wrong first, then the numbers behind it. Main thread. */
+#include "client.h"
+#include "commands.h"
+#include "json.h"
+#include "table.h"
+#include "times.h"
+
+#include "hookline/base/clock.h"
+#include "hookline/base/mem.h"
+
+#include <inttypes.h>
+
+enum { DEFAULT_ROWS = 10, OLD_BACKLOG_MS = 5 * MINUTE_MS };
+
+static const struct flag status_flags[] = {
+    {"limit", FLAG_COUNT, "N", NULL, "show at most N endpoints in each table (default 10)"},
+    {0},
+};
+
+static const struct {
+    const char *reason;
+    const char *text;
+} refusals[] = {
+    {"disk_low", "free disk space is below store.min_free_disk"},
+    {"backlog_full", "the backlog is at intake.max_backlog"},
+    {"store_unavailable", "the database cannot be written; see the log"},
+    {"starting", "the daemon is starting"},
+    {"stopping", "the daemon is stopping"},
+};
+
+/* A count in the answer that calls for attention unless it is zero. */
+static const struct {
+    const char *path;
+    enum style style;
+    const char *one;
+    const char *many;
+    const char *command;
+} worries[] = {
+    {"breakers.open", STYLE_BAD, "breaker is open", "breakers are open",
+     "endpoint list --breaker open"},
+    {"breakers.half_open", STYLE_WARNING, "breaker is half open", "breakers are half open",
+     "endpoint list --breaker half_open"},
+    {"endpoints.disabled", STYLE_BAD, "endpoint is disabled", "endpoints are disabled",
+     "endpoint list --state disabled"},
+    {"endpoints.paused", STYLE_WARNING, "endpoint is paused", "endpoints are paused",
+     "endpoint list --state paused"},
+    {"dlq", STYLE_WARNING, "dead letter", "dead letters", "dlq list"},
+};
+
+static const struct column backlog_columns[] = {
+    {"ENDPOINT", "endpoint_id", CELL_TEXT, FIT_ALWAYS},
+    {"PENDING", "pending", CELL_NUMBER, FIT_ALWAYS},
+    {"OLDEST", "oldest_age_ms", CELL_MS, FIT_ALWAYS},
+    {"HELD BY", "", CELL_HOLD, FIT_ALWAYS},
+    {"LAST RESULT", "last_", CELL_OUTCOME, FIT_CUT},
+    {"URL", "url", CELL_TEXT, FIT_OPTIONAL},
+    {0},
+};
+
+static const struct column breaker_columns[] = {
+    {"ENDPOINT", "endpoint_id", CELL_TEXT, FIT_ALWAYS},
+    {"BREAKER", "breaker", CELL_STATE, FIT_ALWAYS},
+    {"NEXT PROBE", "breaker_until", CELL_RELATIVE, FIT_ALWAYS},
+    {"URL", "url", CELL_TEXT, FIT_CUT},
+    {0},
+};
+
+static const struct column dlq_columns[] = {
+    {"ENDPOINT", "endpoint_id", CELL_TEXT, FIT_ALWAYS},
+    {"DEAD", "count", CELL_NUMBER, FIT_ALWAYS},
+    {"URL", "url", CELL_TEXT, FIT_CUT},
+    {0},
+};
+
+static bool print_refusal(struct span status)
+{
+    if (!json_has(status, "intake.reason")) {
+        return false;
+    }
+    struct json_text reason = json_text(status, "intake.reason");
+    const char *text = reason.text;
+    for (size_t i = 0; i < COUNT_OF(refusals); i++) {
+        if (json_is(status, "intake.reason", refusals[i].reason)) {
+            text = refusals[i].text;
+        }
+    }
+    output_styled_line(STYLE_BAD, "! New events are refused: %s", text);
+    return true;
+}
+
+static void print_worries(struct span status)
+{
+    bool worried = print_refusal(status);
+    int64_t oldest_ms = json_integer(status, "backlog.oldest_age_ms");
+    if (oldest_ms >= OLD_BACKLOG_MS) {
+        output_styled_line(STYLE_BAD, "! The oldest pending delivery has waited %s",
+                           times_rounded(oldest_ms).text);
+        worried = true;
+    }
+    for (size_t i = 0; i < COUNT_OF(worries); i++) {
+        int64_t count = json_integer(status, worries[i].path);
+        if (count > 0) {
+            output_styled_line(worries[i].style, "! %s (hookline %s)",
+                               output_count(count, worries[i].one, worries[i].many).text,
+                               worries[i].command);
+            worried = true;
+        }
+    }
+    if (!worried) {
+        output_styled_line(STYLE_GOOD, "Nothing needs attention.");
+    }
+}
+
+/* Appends "12 word", after a comma unless it is the first. */
+static void append_tally(struct buf *line, int64_t count, const char *word)
+{
+    buf_printf(line, "%s%s %s", line->size > 0 ? ", " : "", output_number(count).text, word);
+}
+
+static void print_line(const char *label, struct buf *line)
+{
+    if (line->size > 0) {
+        cell_print_detail(label, STYLE_PLAIN, line->data);
+    }
+    buf_free(line);
+}
+
+static void print_totals(struct span status)
+{
+    static const char *const endings[] = {"delivered", "dead", "cancelled"};
+    struct buf line = {0};
+    append_tally(&line, json_integer(status, "deliveries.pending"), "pending");
+    append_tally(&line, json_integer(status, "in_flight"), "in flight");
+    if (json_integer(status, "backlog.scheduled") > 0) {
+        append_tally(&line, json_integer(status, "backlog.scheduled"), "scheduled for later");
+    }
+    print_line("Now", &line);
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        append_tally(&line, json_integer(json_get(status, "deliveries"), endings[i]), endings[i]);
+    }
+    print_line("In all", &line);
+}
+
+static void print_ages(struct span status)
+{
+    struct buf line = {0};
+    for (struct json_walk walk = json_walk(json_get(status, "backlog.by_age")); json_next(&walk);) {
+        if (json_integer(walk.value, "pending") > 0) {
+            bool youngest = json_is(walk.value, "from", "0s") || json_is(walk.value, "from", "0");
+            append_tally(&line, json_integer(walk.value, "pending"), youngest ? "under " : "over ");
+            json_append_text(&line, json_get(walk.value, youngest ? "to" : "from"));
+        }
+    }
+    print_line("Backlog by age", &line);
+}
+
+static void print_reasons(struct span status)
+{
+    struct buf line = {0};
+    struct json_walk walk = json_walk(json_get(status, "dead_letters.by_reason"));
+    while (json_next(&walk)) {
+        append_tally(&line, json_integer(walk.value, "count"),
+                     json_text(walk.value, "reason").text);
+    }
+    print_line("DLQ by reason", &line);
+}
+
+static void print_disk(struct span status)
+{
+    struct buf line = {0};
+    buf_printf(&line, "%s free; database %s, write-ahead log %s",
+               output_size(json_integer(status, "disk.free_bytes")).text,
+               output_size(json_integer(status, "disk.database_bytes")).text,
+               output_size(json_integer(status, "disk.wal_bytes")).text);
+    print_line("Disk", &line);
+}
+
+static void print_table(const char *title, const struct column *columns, struct span rows)
+{
+    if (json_count(rows) > 0) {
+        output_blank_line();
+        output_styled_line(STYLE_BOLD, "%s", title);
+        table_print(columns, rows);
+    }
+}
+
+static void print_status(const struct client *client)
+{
+    struct span status = client_answer(client);
+    output_styled_line(STYLE_BOLD, "Hookline %s at %s", json_text(status, "version").text,
+                       client->server);
+    print_worries(status);
+    output_blank_line();
+    print_totals(status);
+    print_ages(status);
+    print_reasons(status);
+    print_disk(status);
+    print_table("Largest backlogs", backlog_columns, json_get(status, "backlog.by_endpoint"));
+    print_table("Breakers", breaker_columns, json_get(status, "breakers.by_endpoint"));
+    print_table("Dead letters", dlq_columns, json_get(status, "dead_letters.by_endpoint"));
+}
+
+static int call_status(struct client *client, const struct args *args)
+{
+    struct buf query = {0};
+    buf_printf(&query, "limit=%" PRId64, args_count(args, "limit", DEFAULT_ROWS));
+    bool answered =
+        client_call(client, &(struct request){.path = "/v1/status", .query = buf_span(&query)});
+    buf_free(&query);
+    if (answered && !client_print_json(client)) {
+        print_status(client);
+    }
+    return answered ? STATUS_DONE : STATUS_FAILED;
+}
+
+const struct command status_command = {
+    .name = "status",
+    .summary = "Show what is wrong: backlog, breakers, DLQ and disk",
+    .examples = "hookline status\n"
+                "hookline status --json | jq .deliveries.pending\n",
+    .flags = {status_flags},
+    .call = call_status,
+};
