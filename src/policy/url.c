@@ -212,3 +212,15 @@ char *url_mask(const char *text)
     buf_append_text(&out, at_sign);
     return buf_take(&out);
 }
+
+char *url_authority(const char *text)
+{
+    struct url url;
+    struct error ignored;
+    if (text == NULL || !url_parse(text, &url, &ignored)) {
+        return mem_copy_text("");
+    }
+    char *authority = mem_copy_text(url.authority);
+    url_clear(&url);
+    return authority;
+}

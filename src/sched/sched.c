@@ -147,3 +147,9 @@ struct sched_load sched_load(const struct sched *sched)
         .fetches_wanted = sched->fetches_wanted,
     };
 }
+
+bool sched_is_paused(const struct sched *sched, int64_t endpoint_key)
+{
+    const struct sched_endpoint *endpoint = records_find(sched, endpoint_key);
+    return endpoint != NULL && endpoint->definition.paused;
+}

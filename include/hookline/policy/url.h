@@ -24,3 +24,6 @@ void url_clear(struct url *url);
 /* For a URL that url_parse took: returns a copy with MASK for its userinfo, or NULL if it has
  * none. The caller frees it. */
 char *url_mask(const char *text);
+
+/* Returns the `authority` of a URL, or "" if it is NULL or does not parse. The caller frees it. */
+char *url_authority(const char *text);

@@ -138,6 +138,7 @@ void sched_settled(struct sched *sched, struct sched_job *job, int64_t now_ms);
 void sched_abandon(struct sched *sched, struct sched_job *job, int64_t now_ms);
 
 bool sched_is_sending(const struct sched *sched, int64_t endpoint_key, int64_t delivery_key);
+bool sched_is_paused(const struct sched *sched, int64_t endpoint_key);
 
 struct sched_load {
     int64_t in_flight;

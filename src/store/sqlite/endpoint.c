@@ -76,25 +76,12 @@ struct endpoint *endpoint_row_load(struct writer *writer, int64_t key, struct st
     return endpoint;
 }
 
-/* Returns "host:port" for the caller to free. */
-static char *host_of(const char *text)
-{
-    struct url url;
-    struct error ignored;
-    if (!url_parse(text, &url, &ignored)) {
-        return mem_copy_text("");
-    }
-    char *host = mem_copy_text(url.authority);
-    url_clear(&url);
-    return host;
-}
-
 int64_t endpoint_row_insert(struct writer *writer, enum endpoint_kind kind, const char *id,
                             const char *tenant, const char *url)
 {
     int64_t key = writer_take_keys(writer, 1);
     struct id_text generated = id_format(ID_ENDPOINT, key, 0);
-    char *host = host_of(url);
+    char *host = url_authority(url);
 
     sql_run(&writer->sql,
             "INSERT INTO endpoint (key, id, kind, state, tenant, url, host, created_ms, updated_ms)"
@@ -109,7 +96,7 @@ int64_t endpoint_row_insert(struct writer *writer, enum endpoint_kind kind, cons
 static void save_columns(struct writer *writer, const struct endpoint *endpoint,
                          const struct masked *masked)
 {
-    char *host = host_of(endpoint->url);
+    char *host = url_authority(endpoint->url);
     sql_run(&writer->sql,
             "UPDATE endpoint SET kind = ?2, tenant = ?3, url = ?4, host = ?5, headers = ?6,"
             " description = ?7, event_types = ?8, schemes = ?9, policy = ?10, concurrency = ?11,"

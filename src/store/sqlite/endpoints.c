@@ -40,7 +40,7 @@ static void create(struct writer *writer, struct endpoint *endpoint)
     endpoint_row_save(writer, endpoint);
 }
 
-void endpoints_create(struct writer *writer, struct store_request *request)
+void endpoints_create_run(struct writer *writer, struct store_request *request)
 {
     struct endpoint *endpoint = ((struct store_create_endpoint *)request)->endpoint;
     if (endpoint->id != NULL && endpoint_row_find(writer, endpoint->id) != 0) {
@@ -100,7 +100,7 @@ static bool is_editable(enum endpoint_kind kind, unsigned fields)
            (kind != ENDPOINT_DECLARED && (fields & ~(unsigned)FIELDS_OF_IMPLICIT) == 0);
 }
 
-void endpoints_edit(struct writer *writer, struct store_request *request)
+void endpoints_edit_run(struct writer *writer, struct store_request *request)
 {
     struct store_edit_endpoint *wish = (struct store_edit_endpoint *)request;
     struct endpoint *endpoint =
@@ -142,7 +142,7 @@ static void empty_deleted(struct writer *writer, int64_t key)
     }
 }
 
-void endpoints_set_state(struct writer *writer, struct store_request *request)
+void endpoints_set_state_run(struct writer *writer, struct store_request *request)
 {
     struct store_set_endpoint_state *wish = (struct store_set_endpoint_state *)request;
     bool deleting = wish->state == ENDPOINT_DELETED;
@@ -204,7 +204,7 @@ static void pause_undeclared(struct writer *writer, int64_t key, struct buf *dro
     endpoint_row_announce(writer, key);
 }
 
-void endpoints_declare(struct writer *writer, struct store_request *request)
+void endpoints_declare_run(struct writer *writer, struct store_request *request)
 {
     struct store_declare_endpoints *wish = (struct store_declare_endpoints *)request;
     int64_t *keys = mem_resize(NULL, wish->count + 1, sizeof *keys);

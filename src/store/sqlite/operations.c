@@ -15,10 +15,10 @@ static operation_fn *const OPERATIONS[STORE_OPERATION_COUNT] = {
     [STORE_HURRY] = hurry_run,
     [STORE_CONFIGURE] = configure,
     [STORE_FLUSH] = flush_run,
-    [STORE_CREATE_ENDPOINT] = endpoints_create,
-    [STORE_EDIT_ENDPOINT] = endpoints_edit,
-    [STORE_SET_ENDPOINT_STATE] = endpoints_set_state,
-    [STORE_DECLARE_ENDPOINTS] = endpoints_declare,
+    [STORE_CREATE_ENDPOINT] = endpoints_create_run,
+    [STORE_EDIT_ENDPOINT] = endpoints_edit_run,
+    [STORE_SET_ENDPOINT_STATE] = endpoints_set_state_run,
+    [STORE_DECLARE_ENDPOINTS] = endpoints_declare_run,
     [STORE_KEYS] = keys_run,
 };
 

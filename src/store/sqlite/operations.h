@@ -15,10 +15,10 @@ operation_fn survey_run;
 operation_fn expire_run;
 operation_fn hurry_run;
 operation_fn flush_run;
-operation_fn endpoints_create;
-operation_fn endpoints_edit;
-operation_fn endpoints_set_state;
-operation_fn endpoints_declare;
+operation_fn endpoints_create_run;
+operation_fn endpoints_edit_run;
+operation_fn endpoints_set_state_run;
+operation_fn endpoints_declare_run;
 operation_fn keys_run;
 
 /* Runs the function for the request's operation. */

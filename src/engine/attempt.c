@@ -1,0 +1,147 @@
+/* One attempt, from the send to its stored outcome. Loop thread. */
+#include "state.h"
+
+static void on_settled(struct store_request *request)
+{
+    struct job *job = CONTAINER_OF(request, struct job, settle.request);
+    struct engine *engine = job->engine;
+    if (postpone_if_failed(engine, request)) {
+        return;
+    }
+    if (request->result == STORE_OK && job->settle.disabled) {
+        attempt_log_disabled(job->destination);
+    }
+    sched_settled(engine->sched, &job->sched, clock_monotonic_ms());
+    job_free(&job->sched);
+}
+
+static struct store_attempt describe_attempt(const struct attempt_report *report)
+{
+    const struct dispatch_result *result = report->result;
+    struct store_attempt attempt = {
+        .at_ms = report->wall_ms - result->outcome.duration_ms,
+        .duration_ms = result->outcome.duration_ms,
+        .status = result->outcome.status,
+        .error = mem_copy_text(result->error),
+        .response = mem_copy_text(result->response),
+        .url = report->job->destination->shown_url,
+    };
+    if (report->verdict->state != DELIVERY_DELIVERED) {
+        struct buf headers = {0};
+        dispatch_append_sent_headers(result, &headers);
+        attempt.headers = buf_take(&headers);
+    }
+    return attempt;
+}
+
+static struct store_gate gate_for_store(const struct sched_gate *gate)
+{
+    struct store_gate stored = {0};
+    if (gate->tripped) {
+        stored.breaker_until_ms = wall_from_monotonic_ms(gate->breaker_until_ms);
+        stored.breaker_cooldown_ms = gate->breaker_cooldown_ms;
+    }
+    if (gate->hold_until_ms > clock_monotonic_ms()) {
+        stored.hold_until_ms = wall_from_monotonic_ms(gate->hold_until_ms);
+    }
+    return stored;
+}
+
+static void settle(struct job *job, const struct attempt_report *report, int64_t expires_ms)
+{
+    const struct verdict *verdict = report->verdict;
+    struct store_settle *settle = &job->settle;
+
+    settle->request.done = on_settled;
+    settle->attempted = true;
+    settle->attempt = describe_attempt(report);
+    settle->progress = verdict->progress;
+    settle->state = verdict->state;
+    settle->reason = verdict->reason;
+    settle->due_ms = report->wall_ms + verdict->delay_ms;
+    settle->expires_ms = expires_ms;
+    settle->gone = verdict->gone;
+    settle->gate_changed = report->effect->gate_changed;
+    if (settle->gate_changed) {
+        settle->gate = gate_for_store(&report->effect->gate);
+    }
+    store_submit(job->engine->store, &settle->request);
+}
+
+static void judge(struct job *job, const struct dispatch_result *result)
+{
+    struct engine *engine = job->engine;
+    const struct retry_policy *policy =
+        retry_choose(&engine->settings->policies, job->delivery.event->policy,
+                     job->destination->endpoint->policy);
+
+    int64_t wall_ms = clock_wall_ms();
+    int64_t expires_ms = job->delivery.starts_ms + policy->max_age_ms;
+    bool expired = expires_ms <= wall_ms && wall_is_trusted(engine) &&
+                   !sched_is_paused(engine->sched, job->delivery.endpoint_key);
+
+    struct verdict verdict = verdict_decide(policy, &result->outcome, job->delivery.progress,
+                                            expired, wall_ms, &engine->jitter);
+    struct sched_effect effect = sched_finished(engine->sched, &job->sched, &result->outcome,
+                                                &verdict, clock_monotonic_ms());
+
+    struct attempt_report report = {job, result, &verdict, &effect, wall_ms};
+    attempt_log(&report);
+    tally_add(engine, &report);
+    settle(job, &report, expires_ms);
+}
+
+static void abandon(struct job *job, const char *cause)
+{
+    struct engine *engine = job->engine;
+    int64_t now_ms = clock_monotonic_ms();
+
+    if (!engine->draining && now_ms >= engine->next_local_fault_log_ms) {
+        engine->next_local_fault_log_ms = now_ms + MINUTE_MS;
+        log_say(LOG_LEVEL_WARNING, "sending is slowed by a shortage on this machine: %s", cause);
+    }
+    list_remove(&job->sent_link);
+    destination_release(job->destination);
+    job->destination = NULL;
+    sched_abandon(engine->sched, &job->sched, now_ms);
+}
+
+static void on_response(void *context, const struct dispatch_result *result)
+{
+    struct job *job = context;
+    pump_soon(job->engine);
+    if (result->outcome.fault == FAULT_LOCAL) {
+        abandon(job, result->error != NULL ? result->error : "no cause given");
+    } else {
+        judge(job, result);
+    }
+}
+
+static const char *url_for(const struct engine *engine, const struct job *job)
+{
+    const struct endpoint *endpoint = job->destination->endpoint;
+    const char *own_url =
+        endpoint->kind == ENDPOINT_ALERTS ? engine->settings->alerts.url : job->delivery.event->url;
+    return own_url != NULL ? own_url : endpoint->url;
+}
+
+void attempt_start(struct engine *engine, const struct sched_action *action)
+{
+    struct job *job = CONTAINER_OF(action->job, struct job, sched);
+    job->destination = action->details;
+    job->destination->references++;
+    list_append(&engine->sent, &job->sent_link);
+
+    const struct endpoint *endpoint = job->destination->endpoint;
+    struct keyring keys = engine_keys(engine, endpoint);
+    struct dispatch_request request = {
+        .event = job->delivery.event,
+        .endpoint = endpoint,
+        .url = url_for(engine, job),
+        .keys = &keys,
+        .attempt = job->delivery.progress.attempts + 1,
+        .fresh_connection = action->fresh_connection,
+        .unguarded = endpoint->kind == ENDPOINT_ALERTS,
+    };
+    dispatch_send(engine->dispatcher, &request, on_response, job);
+}

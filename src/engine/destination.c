@@ -1,0 +1,57 @@
+/* Fetched endpoints, and the keys that sign for them. Loop thread. */
+#include "state.h"
+
+#include "hookline/base/text.h"
+
+#include <stdlib.h>
+
+static bool has_own_url(const struct endpoint *endpoint)
+{
+    return endpoint->kind == ENDPOINT_REGISTERED || endpoint->kind == ENDPOINT_DECLARED;
+}
+
+struct destination *destination_new(struct endpoint *endpoint)
+{
+    struct destination *destination = mem_alloc(sizeof *destination);
+    destination->references = 1;
+    destination->endpoint = endpoint;
+    destination->host = url_authority(endpoint->url);
+    if (has_own_url(endpoint) && endpoint->url != NULL) {
+        char *masked = url_mask(endpoint->url);
+        destination->shown_url = masked != NULL ? masked : mem_copy_text(endpoint->url);
+    }
+    return destination;
+}
+
+void destination_release(void *details)
+{
+    struct destination *destination = details;
+    if (destination == NULL || --destination->references > 0) {
+        return;
+    }
+    endpoint_free(destination->endpoint);
+    free(destination->host);
+    free(destination->shown_url);
+    free(destination);
+}
+
+struct keyring engine_keys(const struct engine *engine, const struct endpoint *endpoint)
+{
+    const struct settings *settings = engine->settings;
+    struct keyring keys = endpoint->keys;
+    bool follows_settings =
+        endpoint->kind == ENDPOINT_ALERTS ||
+        (endpoint->kind == ENDPOINT_IMPLICIT && text_equals(endpoint->tenant, DEFAULT_TENANT));
+
+    if (follows_settings && settings->signing.secret != NULL) {
+        keys =
+            (struct keyring){.secret = settings->signing.secret, .signing_key = keys.signing_key};
+    }
+    /* This grace period lasts until the operator removes the setting. */
+    if (follows_settings && settings->signing.previous_secret != NULL) {
+        keys.previous_secret = settings->signing.previous_secret;
+        keys.previous_signing_key = NULL;
+        keys.previous_until_ms = NEVER_MS;
+    }
+    return keys;
+}

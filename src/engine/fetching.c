@@ -1,0 +1,120 @@
+/* Carries the backlog from the store to the scheduler. Loop thread. */
+#include "state.h"
+
+#include <stdlib.h>
+
+struct fetching {
+    struct store_fetch fetch;
+    struct engine *engine;
+    int64_t *held;
+};
+
+/* Takes the endpoint out of the fetch's results. */
+static struct sched_definition take_definition(struct store_fetch *fetch)
+{
+    struct destination *destination = destination_new(fetch->endpoint);
+    const struct endpoint *endpoint = destination->endpoint;
+    fetch->endpoint = NULL;
+
+    return (struct sched_definition){
+        .details = destination,
+        .host_key = map_key_of(span_of(destination->host)),
+        .concurrency = endpoint->concurrency,
+        .rate = endpoint->rate,
+        .own_timeout = endpoint->timeout_ms > 0,
+        .paused = endpoint->state == ENDPOINT_PAUSED,
+        .ended = endpoint->state == ENDPOINT_DISABLED || endpoint->state == ENDPOINT_DELETED,
+    };
+}
+
+static struct sched_gate gate_from_store(const struct store_gate *gate, int64_t now_ms)
+{
+    /* A clock set back since then must not stretch the cooldown. */
+    int64_t latest_ms = now_ms + gate->breaker_cooldown_ms;
+    return (struct sched_gate){
+        .tripped = gate->breaker_until_ms != 0,
+        .breaker_until_ms = number_min(wall_to_monotonic_ms(gate->breaker_until_ms), latest_ms),
+        .breaker_cooldown_ms = gate->breaker_cooldown_ms,
+        .hold_until_ms = number_max(wall_to_monotonic_ms(gate->hold_until_ms), 0),
+    };
+}
+
+static void hand_to_scheduler(struct engine *engine, struct store_fetch *fetch, int64_t now_ms)
+{
+    struct sched_definition definition;
+    struct sched_haul haul = {.endpoint_key = fetch->endpoint_key};
+
+    if (fetch->endpoint != NULL) {
+        definition = take_definition(fetch);
+        haul.definition = &definition;
+        haul.gate = gate_from_store(&fetch->gate, now_ms);
+    }
+    list_init(&haul.jobs);
+    for (size_t i = 0; i < fetch->count; i++) {
+        list_append(&haul.jobs, &job_new(engine, &fetch->deliveries[i])->sched.link);
+    }
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
+        haul.next_due_ms[lane] = wall_to_monotonic_ms(fetch->next_due_ms[lane]);
+    }
+    sched_fetched(engine->sched, &haul, now_ms);
+}
+
+static void on_fetched(struct store_request *request)
+{
+    struct fetching *fetching = CONTAINER_OF(request, struct fetching, fetch.request);
+    struct engine *engine = fetching->engine;
+
+    if (request->result == STORE_OK) {
+        hand_to_scheduler(engine, &fetching->fetch, clock_monotonic_ms());
+    } else {
+        sched_fetch_failed(engine->sched, fetching->fetch.endpoint_key, clock_monotonic_ms());
+    }
+    store_fetch_clear(&fetching->fetch);
+    free(fetching->held);
+    free(fetching);
+}
+
+void fetching_start(struct engine *engine, const struct sched_fetch *wish)
+{
+    struct fetching *fetching = mem_alloc(sizeof *fetching);
+    fetching->engine = engine;
+    fetching->held = wish->held;
+    fetching->fetch = (struct store_fetch){
+        .request = {.operation = STORE_FETCH, .done = on_fetched},
+        .endpoint_key = wish->endpoint_key,
+        .want_endpoint = wish->want_definition,
+        .max_bytes = wish->max_bytes,
+        .held = {wish->held, wish->held_count},
+        .may_expire = wall_is_trusted(engine),
+    };
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
+        fetching->fetch.limits[lane] = wish->limits[lane];
+    }
+    store_submit(engine->store, &fetching->fetch.request);
+}
+
+static void on_surveyed(struct store_request *request)
+{
+    struct engine *engine = CONTAINER_OF(request, struct engine, survey.request);
+    struct store_survey *survey = &engine->survey;
+    if (postpone_if_failed(engine, request) || request->result != STORE_OK) {
+        return;
+    }
+    /* Any fetch tells the scheduler the true due times. */
+    for (size_t i = 0; i < survey->count; i++) {
+        sched_waiting(engine->sched, survey->keys[i], LANE_FRESH, 0, clock_monotonic_ms());
+        survey->after_key = survey->keys[i];
+    }
+    engine->survey_wanted = survey->count == STORE_SURVEY_PAGE;
+}
+
+/* A page at a time, so that start-up is quick, and new events do not queue behind old backlogs. */
+void fetching_continue_survey(struct engine *engine)
+{
+    if (engine->survey_wanted && sched_load(engine->sched).fetches_wanted < STORE_SURVEY_PAGE) {
+        engine->survey_wanted = false;
+        engine->survey.request =
+            (struct store_request){.operation = STORE_SURVEY, .done = on_surveyed};
+        store_submit(engine->store, &engine->survey.request);
+    }
+}

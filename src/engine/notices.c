@@ -1,0 +1,84 @@
+/* Keeps the scheduler in step with what the store commits. Loop thread. */
+#include "state.h"
+
+#include <stdlib.h>
+
+struct hurrying {
+    struct store_hurry hurry;
+    struct engine *engine;
+};
+
+static void on_hurried(struct store_request *request)
+{
+    struct hurrying *hurrying = CONTAINER_OF(request, struct hurrying, hurry.request);
+    if (!postpone_if_failed(hurrying->engine, request)) {
+        free(hurrying);
+    }
+}
+
+void notices_hurry(struct engine *engine, int64_t endpoint_key)
+{
+    struct hurrying *hurrying = mem_alloc(sizeof *hurrying);
+    hurrying->engine = engine;
+    hurrying->hurry = (struct store_hurry){
+        .request = {.operation = STORE_HURRY, .done = on_hurried},
+        .first_key = endpoint_key,
+        .last_key = endpoint_key != 0 ? endpoint_key : INT64_MAX,
+    };
+    store_submit(engine->store, &hurrying->hurry.request);
+}
+
+void notices_on_notice(void *context, const struct store_notice *notice)
+{
+    struct engine *engine = context;
+    const struct store_delivery *delivery = &notice->delivery;
+    int64_t now_ms = clock_monotonic_ms();
+
+    switch (notice->kind) {
+    case NOTICE_DIRECT:
+        sched_offer(engine->sched, &job_new(engine, delivery)->sched, now_ms);
+        break;
+    case NOTICE_WAITING:
+        sched_waiting(engine->sched, delivery->endpoint_key, delivery->lane,
+                      wall_to_monotonic_ms(notice->due_ms), now_ms);
+        break;
+    case NOTICE_WITHDRAWN:
+        sched_withdraw(engine->sched, delivery->endpoint_key, delivery->key, now_ms);
+        break;
+    case NOTICE_DIED:
+        if (!notice->attempted) {
+            attempt_log_unattempted_death(notice);
+        }
+        break;
+    case NOTICE_ENDPOINT_CHANGED:
+        sched_reload(engine->sched, delivery->endpoint_key, false, now_ms);
+        break;
+    case NOTICE_ENDPOINT_REVIVED:
+        sched_reload(engine->sched, delivery->endpoint_key, true, now_ms);
+        notices_hurry(engine, delivery->endpoint_key);
+        break;
+    }
+}
+
+static void report_health(struct engine *engine, const struct store_summary *summary)
+{
+    if (summary->broken && !engine->store_was_broken) {
+        engine->store_was_broken = true;
+        log_say(LOG_LEVEL_ERROR, "stopping, since the database can no longer be trusted: %s",
+                summary->failure.text);
+        engine->hooks.on_failed(engine->hooks.context);
+    } else if (summary->failing && !engine->store_was_failing) {
+        log_say(LOG_LEVEL_ERROR, "cannot write to the database, so sending is paused: %s",
+                summary->failure.text);
+    } else if (!summary->failing && engine->store_was_failing) {
+        log_say(LOG_LEVEL_INFO, "the database can be written again, so sending resumes");
+    }
+    engine->store_was_failing = summary->failing;
+}
+
+void notices_on_commit(void *context)
+{
+    struct engine *engine = context;
+    report_health(engine, store_summary(engine->store));
+    pump_soon(engine);
+}

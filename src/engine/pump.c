@@ -1,0 +1,91 @@
+/* Asks the scheduler what to do, and does it. Loop thread. */
+#include "state.h"
+
+/* A longer run of sends would keep intake waiting. */
+enum { MAX_SENDS_PER_TURN = 64, MAX_ACTIONS_PER_TURN = 1024 };
+
+static void stay_awake(uv_idle_t *handle)
+{
+    (void)handle;
+}
+
+void pump_soon(struct engine *engine)
+{
+    if (!engine->closing) {
+        uv_idle_start(&engine->pump_wanted, stay_awake);
+    }
+}
+
+static void perform(struct engine *engine, const struct sched_action *action)
+{
+    switch (action->kind) {
+    case SCHED_SEND:
+        attempt_start(engine, action);
+        break;
+    case SCHED_FETCH:
+        fetching_start(engine, &action->fetch);
+        break;
+    case SCHED_EVICT:
+        job_evict(CONTAINER_OF(action->job, struct job, sched));
+        break;
+    }
+}
+
+/* Returns false if it had to leave work for the next turn. */
+static bool perform_all(struct engine *engine, int64_t now_ms)
+{
+    struct sched_action action;
+    int sends = 0;
+    for (int actions = 0; actions < MAX_ACTIONS_PER_TURN && sends < MAX_SENDS_PER_TURN; actions++) {
+        if (!sched_next(engine->sched, now_ms, &action)) {
+            return true;
+        }
+        perform(engine, &action);
+        sends += action.kind == SCHED_SEND;
+    }
+    return false;
+}
+
+static void on_sched_timer(uv_timer_t *timer)
+{
+    pump_soon(timer->data);
+}
+
+static void sleep_until(struct engine *engine, int64_t wake_ms, int64_t now_ms)
+{
+    uv_idle_stop(&engine->pump_wanted);
+    if (wake_ms == NEVER_MS) {
+        uv_timer_stop(&engine->sched_timer);
+    } else {
+        uv_timer_start(&engine->sched_timer, on_sched_timer,
+                       (uint64_t)number_max(wake_ms - now_ms, 1), 0);
+    }
+}
+
+/* An attempt whose outcome could not be recorded would be repeated, so none starts meanwhile. */
+static bool may_send(const struct engine *engine)
+{
+    return engine->ready && !engine->draining && !store_summary(engine->store)->failing &&
+           list_is_empty(&engine->postponed);
+}
+
+static void pump(uv_check_t *handle)
+{
+    struct engine *engine = handle->data;
+    if (!uv_is_active((uv_handle_t *)&engine->pump_wanted)) {
+        return;
+    }
+    int64_t now_ms = clock_monotonic_ms();
+    sched_suspend(engine->sched, !may_send(engine));
+    if (perform_all(engine, now_ms)) {
+        sleep_until(engine, sched_wake_ms(engine->sched, now_ms), now_ms);
+    }
+    fetching_continue_survey(engine);
+    engine_check_drained(engine);
+}
+
+void pump_start(struct engine *engine)
+{
+    uv_check_start(&engine->pump, pump);
+    pump_soon(engine);
+}

@@ -1,0 +1,152 @@
+/* The engine's state, shared by its files. Loop thread. */
+#pragma once
+
+#include "hookline/base/clock.h"
+#include "hookline/base/map.h"
+#include "hookline/base/mem.h"
+#include "hookline/base/number.h"
+#include "hookline/dispatch/dispatch.h"
+#include "hookline/engine/engine.h"
+#include "hookline/sched/sched.h"
+#include "hookline/store/schedule.h"
+
+/* An endpoint as it was when fetched. An attempt keeps its own, whatever is edited meanwhile. */
+struct destination {
+    int references;
+    struct endpoint *endpoint;
+    char *host;      /* "host:port" */
+    char *shown_url; /* masked; NULL where each event has its own */
+};
+
+/* A delivery in memory. */
+struct job {
+    struct sched_job sched;
+    struct engine *engine;
+    struct store_delivery delivery;
+
+    /* From the send until the outcome is stored. */
+    struct list sent_link;
+    struct destination *destination;
+    struct store_settle settle;
+};
+
+/* The wall clock's distance from the monotonic one, which changes only when someone sets it. */
+struct clock_watch {
+    int64_t offset_ms;
+    bool stepped; /* since the scheduler was last told */
+    bool stepped_back;
+    int64_t distrusted_until_ms; /* monotonic */
+};
+
+struct engine {
+    const struct settings *settings;
+    struct engine_hooks hooks;
+    int64_t descriptors;
+    struct rng jitter;
+
+    struct store *store;
+    struct sched *sched;
+    struct dispatcher *dispatcher; /* NULL once the grace period is over */
+
+    uv_check_t pump;
+    uv_idle_t pump_wanted; /* keeps the loop from sleeping before the pump has run */
+    uv_timer_t sched_timer;
+    uv_timer_t upkeep_timer;
+    uv_timer_t postponed_timer;
+    uv_timer_t grace_timer;
+    int open_handles;
+
+    struct list sent; /* of jobs */
+    struct list postponed;
+    struct clock_watch clock;
+    struct store_survey survey;
+    struct map tallies;
+
+    bool ready;
+    bool draining;
+    bool closing;
+    bool disk_low;
+    bool store_was_failing;
+    bool store_was_broken;
+    bool survey_wanted;
+    bool expiring;
+    bool flushing;
+    int64_t next_local_fault_log_ms;
+};
+
+/* pump.c: carries out what the scheduler asks for, once in each turn of the loop. */
+void pump_start(struct engine *engine);
+void pump_soon(struct engine *engine);
+
+/* job.c */
+struct job *job_new(struct engine *engine, const struct store_delivery *delivery);
+void job_free(struct sched_job *sched_job);
+
+/* Takes a job out of memory, first moving it to the fresh lane if it is direct. */
+void job_evict(struct job *job);
+
+/* destination.c. destination_new takes the endpoint. */
+struct destination *destination_new(struct endpoint *endpoint);
+void destination_release(void *details);
+
+/* fetching.c */
+void fetching_start(struct engine *engine, const struct sched_fetch *wish);
+
+/* Tells the scheduler of the next endpoints with a backlog, if it is ready for more. */
+void fetching_continue_survey(struct engine *engine);
+
+/* attempt.c */
+void attempt_start(struct engine *engine, const struct sched_action *action);
+
+/* What is known once an attempt has ended. */
+struct attempt_report {
+    const struct job *job;
+    const struct dispatch_result *result;
+    const struct verdict *verdict;
+    const struct sched_effect *effect;
+    int64_t wall_ms;
+};
+
+/* attempt_log.c */
+void attempt_log(const struct attempt_report *report);
+void attempt_log_disabled(const struct destination *destination);
+void attempt_log_unattempted_death(const struct store_notice *notice);
+
+/* notices.c: the store's callbacks. */
+void notices_on_notice(void *context, const struct store_notice *notice);
+void notices_on_commit(void *context);
+
+/* Makes retries due now, for one endpoint or, with key 0, for all. */
+void notices_hurry(struct engine *engine, int64_t endpoint_key);
+
+/* postpone.c: for a request of the engine's own that must not be lost. If it failed, this submits
+ * it again shortly and returns true. At closing time it gives up. */
+bool postpone_if_failed(struct engine *engine, struct store_request *request);
+void postpone_submit_all(struct engine *engine);
+
+/* configure.c: hands each part its share of the settings. */
+struct sched_rules configure_sched_rules(const struct engine *engine);
+struct dispatch_options configure_dispatch_options(const struct engine *engine);
+void configure_store(struct engine *engine);
+
+/* wall.c: the store's wall times against the scheduler's monotonic ones. NEVER_MS stays so. */
+void wall_start(struct engine *engine);
+int64_t wall_to_monotonic_ms(int64_t wall_ms);
+int64_t wall_from_monotonic_ms(int64_t monotonic_ms);
+
+/* False for a day after the clock has jumped ahead, when nothing may expire or be purged. */
+bool wall_is_trusted(struct engine *engine);
+void wall_handle_step(struct engine *engine);
+
+/* upkeep.c: what is looked at once a second. */
+void upkeep_start(struct engine *engine);
+
+/* expiry.c */
+void expiry_run_if_due(struct engine *engine);
+
+/* tally.c: endpoints' statistics. */
+void tally_add(struct engine *engine, const struct attempt_report *report);
+void tally_flush(struct engine *engine);
+
+/* engine.c: ends a drain once nothing is in flight. */
+void engine_check_drained(struct engine *engine);
