@@ -109,7 +109,7 @@ void records_retire_rested(struct sched *sched, int64_t now_ms)
     }
 }
 
-void records_free(struct sched *sched)
+void records_free_all(struct sched *sched)
 {
     struct map_node *next = map_next(&sched->endpoints, NULL);
     while (next != NULL) {

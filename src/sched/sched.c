@@ -22,7 +22,7 @@ struct sched *sched_new(const struct sched_rules *rules, void (*release_details)
 
 void sched_free(struct sched *sched, void (*free_job)(struct sched_job *job))
 {
-    records_free(sched);
+    records_free_all(sched);
     for (struct list *link; (link = list_pop(&sched->evicted)) != NULL;) {
         free_job(job_of(link));
     }

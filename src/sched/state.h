@@ -126,7 +126,7 @@ void records_set_resting(struct sched *sched, struct sched_endpoint *endpoint, b
                          int64_t now_ms);
 void records_retire_rested(struct sched *sched, int64_t now_ms);
 int64_t records_next_retirement_ms(const struct sched *sched);
-void records_free(struct sched *sched);
+void records_free_all(struct sched *sched);
 
 /* review.c: puts an endpoint on the lists, and sets the timer, that its state calls for. Every
  * change to an endpoint ends with it. */
