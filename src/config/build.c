@@ -3,8 +3,8 @@
 
 #include "hookline/base/mem.h"
 #include "hookline/base/text.h"
+#include "hookline/config/text_file.h"
 #include "hookline/policy/headers.h"
-#include "text_file.h"
 #include "value.h"
 
 #include <stdio.h>

@@ -5,7 +5,7 @@
  * line, which the reader holds on to. */
 #include "draft.h"
 
-#include "text_file.h"
+#include "hookline/config/text_file.h"
 
 #include <ctype.h>
 #include <ini.h>

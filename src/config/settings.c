@@ -4,7 +4,7 @@
 #include "draft.h"
 #include "hookline/base/mem.h"
 #include "hookline/base/text.h"
-#include "text_file.h"
+#include "hookline/config/text_file.h"
 #include "value.h"
 
 #include <errno.h>

@@ -1,5 +1,5 @@
 /* Reads a whole text file of bounded size. Any thread. */
-#include "text_file.h"
+#include "hookline/config/text_file.h"
 
 #include <errno.h>
 #include <stdio.h>

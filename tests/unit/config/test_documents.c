@@ -2,7 +2,7 @@
 #include "support.h"
 
 #include "../../../src/config/table.h"
-#include "../../../src/config/text_file.h"
+#include "hookline/config/text_file.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-/* Reads the settings file, and the files that hold secrets. */
+/* Reads small text files whole: the settings, secrets and certificates. Any thread. */
 #pragma once
 
 #include "hookline/base/buf.h"
