@@ -21,13 +21,14 @@ static int64_t reconsider(struct writer *writer, const struct delivery_row *deli
     }
     const struct retry_policy *policy =
         retry_choose(&writer->rules.policies, sql_column_text(row, 0), sql_column_text(row, 1));
-    bool paused = sqlite3_column_int(row, 2) == ENDPOINT_PAUSED;
+    /* What waits for a disabled or deleted endpoint is ended by a fetch, for that reason. */
+    bool stopped = sqlite3_column_int(row, 2) != ENDPOINT_ACTIVE;
     /* Resuming makes everything due, so a later due time proves an attempt since then. */
     bool untried_since_pause =
         number_max(delivery->due_ms, delivery->starts_ms) <= sqlite3_column_int64(row, 3);
     sql_finish(row);
 
-    return paused || untried_since_pause ? NEVER_MS : delivery->starts_ms + policy->max_age_ms;
+    return stopped || untried_since_pause ? NEVER_MS : delivery->starts_ms + policy->max_age_ms;
 }
 
 void expire_delivery(struct writer *writer, int64_t key)
