@@ -1,0 +1,218 @@
+/* Signing keys, their rotation, and encryption at rest. */
+#include "steps.h"
+
+#include "hookline/base/id.h"
+
+#include <spawn.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define KEYS(...) keys(&(struct store_keys){__VA_ARGS__})
+
+/* The caller frees the result. */
+static struct endpoint *keys(struct store_keys *wish)
+{
+    assert_int_equal(rig_run(&wish->request, STORE_KEYS), STORE_OK);
+    return wish->owner;
+}
+
+static void a_tenant_has_lasting_keys_of_its_own(void **state)
+{
+    (void)state;
+    struct endpoint *shop = KEYS(.tenant = "shop");
+    struct endpoint *other = KEYS(.tenant = "other");
+    assert_string_not_equal(shop->keys.secret, other->keys.secret);
+    rig_reopen();
+    POST(.url = URL, .tenant = "shop");
+    struct endpoint *implicit = load_endpoint(rig_last_notice(NOTICE_DIRECT).delivery.endpoint_key);
+    assert_string_equal(implicit->keys.secret, shop->keys.secret);
+    assert_string_equal(implicit->keys.signing_key, shop->keys.signing_key);
+    endpoint_free(implicit);
+    endpoint_free(other);
+    endpoint_free(shop);
+}
+
+static void a_rotation_keeps_the_old_keys_for_its_grace(void **state)
+{
+    (void)state;
+    ADD_ENDPOINT(.id = "e");
+    const char *const ids[] = {"e", NULL};
+    for (size_t i = 0; i < COUNT_OF(ids); i++) {
+        struct endpoint *old = KEYS(.endpoint_id = ids[i], .tenant = "shop");
+        rig_forget_notices();
+        endpoint_free(KEYS(.endpoint_id = ids[i], .tenant = "shop", .rotate = true,
+                           .new_secret = "new", .grace_ms = HOUR_MS));
+        assert_int_equal(rig_count_notices(NOTICE_ENDPOINT_CHANGED), 1);
+        rig_reopen();
+        struct endpoint *now = KEYS(.endpoint_id = ids[i], .tenant = "shop");
+        assert_string_equal(now->keys.secret, "new");
+        assert_string_equal(now->keys.previous_secret, old->keys.secret);
+        assert_string_equal(now->keys.previous_signing_key, old->keys.signing_key);
+        assert_string_not_equal(now->keys.signing_key, old->keys.signing_key);
+        assert_int_equal(now->keys.previous_until_ms, clock_wall_ms() + HOUR_MS);
+        endpoint_free(now);
+        endpoint_free(old);
+    }
+}
+
+static void assert_no_old_secret(int64_t key)
+{
+    struct endpoint *endpoint = load_endpoint(key);
+    assert_null(endpoint->keys.previous_secret);
+    endpoint_free(endpoint);
+}
+
+static void a_leaked_secret_can_be_ended_at_once(void **state)
+{
+    (void)state;
+    int64_t key = ADD_ENDPOINT(.id = "e");
+    endpoint_free(KEYS(.endpoint_id = "e", .rotate = true, .grace_ms = HOUR_MS));
+    endpoint_free(KEYS(.endpoint_id = "e", .rotate = true));
+    assert_no_old_secret(key);
+
+    endpoint_free(KEYS(.endpoint_id = "e", .rotate = true, .grace_ms = HOUR_MS));
+    struct store_edit_endpoint edit = {
+        .id = "e", .values = &(struct endpoint){.keys.secret = "x"}, .fields = FIELD_SECRET};
+    assert_int_equal(rig_run(&edit.request, STORE_EDIT_ENDPOINT), STORE_OK);
+    assert_no_old_secret(key);
+}
+
+static void only_a_registered_endpoint_rotates(void **state)
+{
+    (void)state;
+    POST(.url = URL);
+    struct id_text id =
+        id_format(ID_ENDPOINT, rig_last_notice(NOTICE_DIRECT).delivery.endpoint_key, 0);
+    struct store_keys wish = {.endpoint_id = id.text, .rotate = true};
+    assert_int_equal(rig_run(&wish.request, STORE_KEYS), STORE_NOT_EDITABLE);
+    endpoint_free(wish.owner);
+    wish = (struct store_keys){.endpoint_id = "missing"};
+    assert_int_equal(rig_run(&wish.request, STORE_KEYS), STORE_NOT_FOUND);
+}
+
+/* Makes a key file whose key follows from its name. */
+static const char *key_file(const char *name)
+{
+    if (name != NULL) {
+        FILE *file = fopen(name, "we");
+        fprintf(file, "%064x\n", name[0]);
+        assert_int_equal(fclose(file), 0);
+    }
+    return name;
+}
+
+static bool open_with(const char *key, const char *previous_key)
+{
+    rig_close();
+    rig.options.key_file = key_file(key);
+    rig.options.previous_key_file = key_file(previous_key);
+    return rig_open();
+}
+
+/* Closing a second descriptor on the database drops this process's locks, so another reads it. */
+static bool files_hold_a_secret(void)
+{
+    char *arguments[] = {"grep", "-rq", "SECRET", ".", NULL};
+    pid_t child = 0;
+    int status = 0;
+    assert_int_equal(posix_spawnp(&child, "grep", NULL, NULL, arguments, environ), 0);
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_true(WIFEXITED(status) && WEXITSTATUS(status) <= 1);
+    return WEXITSTATUS(status) == 0;
+}
+
+/* Stores every kind of secret, and leaves some behind in freed space. Returns an endpoint's key. */
+static int64_t store_secrets(void)
+{
+    char long_key[30000] = "";
+    for (size_t at = 0; at + 6 < sizeof long_key; at += 6) {
+        memcpy(long_key + at, "SECRET", sizeof "SECRET");
+    }
+    ADD_ENDPOINT(.id = "gone", .client_cert_pem = "c", .client_key_pem = long_key);
+    int64_t key = ADD_ENDPOINT(.id = "e", .url = "http://u:SECRET@example.test/",
+                               .headers = "Authorization: SECRET\n", .keys.secret = "SECRET-old",
+                               .keys.signing_key = "SECRET");
+    endpoint_free(KEYS(.endpoint_id = "e", .rotate = true, .new_secret = "SECRET", .grace_ms = 1));
+    endpoint_free(KEYS(.tenant = "shop", .rotate = true, .new_secret = "SECRET"));
+    POST(.url = "http://u:SECRET@example.test/", .headers = "X-Api-Key: SECRET\n");
+    set_state("gone", ENDPOINT_DELETED);
+    return key;
+}
+
+static void assert_secrets_are_readable(int64_t key)
+{
+    struct endpoint *endpoint = load_endpoint(key);
+    assert_string_equal(endpoint->keys.secret, "SECRET");
+    assert_string_equal(endpoint->keys.previous_secret, "SECRET-old");
+    assert_string_equal(endpoint->url, "http://u:SECRET@example.test/");
+    assert_string_equal(endpoint->headers, "Authorization: SECRET\n");
+    endpoint_free(endpoint);
+}
+
+static void with_a_key_no_secret_is_ever_written(void **state)
+{
+    (void)state;
+    assert_true(open_with("a", NULL));
+    int64_t key = store_secrets();
+    assert_false(files_hold_a_secret());
+    rig_reopen();
+    assert_secrets_are_readable(key);
+}
+
+static void a_key_introduced_later_leaves_no_plain_text(void **state)
+{
+    (void)state;
+    int64_t key = store_secrets();
+    assert_true(files_hold_a_secret());
+    assert_true(open_with("a", NULL));
+    assert_false(files_hold_a_secret());
+    assert_secrets_are_readable(key);
+}
+
+static void a_wrong_or_missing_key_stops_the_start(void **state)
+{
+    (void)state;
+    assert_true(open_with("a", NULL));
+    int64_t key = store_secrets();
+    assert_false(open_with("b", NULL));
+    assert_contains(rig.error.text, "wrong key");
+    assert_false(open_with("b", "c"));
+    assert_false(open_with(NULL, NULL));
+    assert_contains(rig.error.text, "store.key_file");
+    assert_true(open_with("a", NULL));
+    assert_secrets_are_readable(key);
+}
+
+static void the_key_can_be_changed_and_removed(void **state)
+{
+    (void)state;
+    assert_true(open_with("a", NULL));
+    int64_t key = store_secrets();
+    assert_true(open_with("b", "a"));
+    assert_true(open_with("b", "a"));
+    assert_false(files_hold_a_secret());
+    assert_false(open_with("a", NULL));
+    assert_true(open_with("b", NULL));
+    assert_secrets_are_readable(key);
+
+    assert_true(open_with(NULL, "b"));
+    assert_true(open_with(NULL, NULL));
+    assert_secrets_are_readable(key);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        STORE_TEST(a_tenant_has_lasting_keys_of_its_own),
+        STORE_TEST(a_rotation_keeps_the_old_keys_for_its_grace),
+        STORE_TEST(a_leaked_secret_can_be_ended_at_once),
+        STORE_TEST(only_a_registered_endpoint_rotates),
+        STORE_TEST(with_a_key_no_secret_is_ever_written),
+        STORE_TEST(a_key_introduced_later_leaves_no_plain_text),
+        STORE_TEST(a_wrong_or_missing_key_stops_the_start),
+        STORE_TEST(the_key_can_be_changed_and_removed),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,24 @@
+/* Takes the place of the C library's clock_gettime, so that a test decides the time of day. */
+#include "rig.h"
+
+#include <stdatomic.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+static _Atomic int64_t wall_ms = INT64_C(1800000000000);
+
+void wall_clock_step(int64_t step_ms)
+{
+    wall_ms += step_ms;
+}
+
+int clock_gettime(clockid_t clock, struct timespec *now)
+{
+    if (clock != CLOCK_REALTIME) {
+        return (int)syscall(SYS_clock_gettime, clock, now);
+    }
+    int64_t at_ms = wall_ms;
+    *now = (struct timespec){.tv_sec = at_ms / 1000, .tv_nsec = at_ms % 1000 * 1000000};
+    return 0;
+}
