@@ -282,6 +282,9 @@ static bool append_item(struct field item, struct buf *list)
     if (read && strchr(text, ',') != NULL) {
         read = field_refuse(item, "an item must not hold a comma; give each its own string");
     }
+    if (read && span_trim(span_of(text)).size != strlen(text)) {
+        read = field_refuse(item, "an item must not start or end with a space");
+    }
     if (read) {
         buf_printf(list, "%s%s", list->size > 0 ? "," : "", text);
     }

@@ -24,6 +24,7 @@ const struct route ROUTES[] = {
     {"GET", "/v1/secret", ROLE_ADMIN, BODY_NONE, QUERY_OWN, secrets_show},
     {"POST", "/v1/secret/rotate", ROLE_ADMIN, BODY_SMALL, QUERY_OWN, secrets_rotate},
     {"GET", "/v1/endpoints/{id}/secret", ROLE_ADMIN, BODY_NONE, QUERY_NONE, secrets_show},
+    {"GET", "/v1/endpoints/{id}/credentials", ROLE_ADMIN, BODY_NONE, QUERY_NONE, secrets_export},
     {"POST", "/v1/endpoints/{id}/secret/rotate", ROLE_ADMIN, BODY_SMALL, QUERY_NONE,
      secrets_rotate},
 

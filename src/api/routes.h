@@ -57,4 +57,5 @@ void endpoints_resume(struct call *call);
 
 /* secrets.c */
 void secrets_show(struct call *call);
+void secrets_export(struct call *call);
 void secrets_rotate(struct call *call);

@@ -4,6 +4,7 @@
 #include "hookline/base/text.h"
 #include "hookline/base/timestamp.h"
 #include "hookline/dispatch/signing.h"
+#include "hookline/policy/headers.h"
 #include "hookline/store/endpoints.h"
 #include "routes.h"
 #include "shared_fields.h"
@@ -87,6 +88,46 @@ static struct key_request *new_request(struct call *call)
         request->keys.tenant = tenant != NULL ? tenant : DEFAULT_TENANT;
     }
     return request;
+}
+
+static void add_headers(cJSON *object, const char *block)
+{
+    cJSON *headers = cJSON_AddObjectToObject(object, "headers");
+    struct span rest = span_of(block);
+    struct header header;
+    while (headers_next(&rest, &header)) {
+        char *name = mem_copy(header.name.data, header.name.size);
+        char *value = mem_copy(header.value.data, header.value.size);
+        add_text(headers, name, value);
+        free(name);
+        free(value);
+    }
+}
+
+/* The fields that other answers mask or leave out, named as on creation. */
+static void on_credentials(struct call *call, void *state)
+{
+    const struct store_keys *keys = state;
+    if (!call_check_result(call, keys->request.result, "endpoint")) {
+        return;
+    }
+    struct keyring in_force = engine_keys(call->engine, keys->owner);
+    cJSON *answer = cJSON_CreateObject();
+    add_text(answer, "url", keys->owner->url);
+    add_headers(answer, keys->owner->headers);
+    add_text(answer, "secret", in_force.secret);
+    add_text(answer, "signing_key", in_force.signing_key);
+    add_text(answer, "client_key_pem", keys->owner->client_key_pem);
+    call_answer_tree(call, 200, answer);
+    cJSON_Delete(answer);
+}
+
+void secrets_export(struct call *call)
+{
+    struct key_request *request = new_request(call);
+    if (request != NULL) {
+        call_submit(call, &request->keys.request, on_credentials);
+    }
 }
 
 void secrets_show(struct call *call)
