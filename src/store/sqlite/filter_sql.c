@@ -43,7 +43,7 @@ static const char *const CONDITIONS[FILTER_FIELD_COUNT] = {
     [FILTER_STATE] = "d.state = :state",
     [FILTER_REASON] = "d.reason = :reason",
     [FILTER_ENDPOINT_STATE] = "p.state = :endpoint_state",
-    [FILTER_BREAKER] = BREAKER_STATE " = :breaker",
+    [FILTER_BREAKER] = (BREAKER_STATE " = :breaker"),
     [FILTER_IMPLICIT] = "(p.kind = 0) = :implicit",
     [FILTER_SEARCH] = "(instr(lower(p.id), lower(:search)) OR instr(lower(p.url), lower(:search))"
                       " OR instr(lower(p.description), lower(:search)))",
