@@ -45,8 +45,8 @@ static const char *const CONDITIONS[FILTER_FIELD_COUNT] = {
     [FILTER_ENDPOINT_STATE] = "p.state = :endpoint_state",
     [FILTER_BREAKER] = (BREAKER_STATE " = :breaker"),
     [FILTER_IMPLICIT] = "(p.kind = 0) = :implicit",
-    [FILTER_SEARCH] = "(instr(lower(p.id), lower(:search)) OR instr(lower(p.url), lower(:search))"
-                      " OR instr(lower(p.description), lower(:search)))",
+    [FILTER_SEARCH] = ("(instr(lower(p.id), lower(:search)) OR instr(lower(p.url), lower(:search))"
+                       " OR instr(lower(p.description), lower(:search)))"),
 };
 
 /* SQLite skips a left join whose table no condition names. */
