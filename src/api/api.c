@@ -1,10 +1,10 @@
 /* Sets the HTTP server up to serve the route table. Loop thread. */
 #include "hookline/api/api.h"
 
-#include "hookline/config/text_file.h"
 #include "hookline/base/clock.h"
 #include "hookline/base/mem.h"
 #include "hookline/config/listen.h"
+#include "hookline/config/text_file.h"
 #include "router.h"
 
 #include <errno.h>
