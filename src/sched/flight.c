@@ -169,7 +169,10 @@ struct sched_effect sched_finished(struct sched *sched, struct sched_job *job,
     /* What was sent before a repair says nothing about the endpoint after it. */
     if (job->revivals == endpoint->revivals) {
         effect.breaker = learn(sched, job, outcome, verdict, now_ms);
+        job->gone = verdict->gone;
     }
+    /* Storing a 410 may disable the endpoint, so nothing more goes to it meanwhile. */
+    endpoint->barrier += job->gone;
 
     effect.gate_changed = endpoint->gate_unsaved;
     effect.gate = (struct sched_gate){endpoint->breaker.tripped, endpoint->breaker.open_until_ms,
@@ -182,7 +185,8 @@ struct sched_effect sched_finished(struct sched *sched, struct sched_job *job,
 void sched_settled(struct sched *sched, struct sched_job *job, int64_t now_ms)
 {
     stop_holding(sched, job);
-    if (job->endpoint->unrecorded == 0) {
+    job->endpoint->barrier -= job->gone;
+    if (job->endpoint->unrecorded == 0 || job->gone) {
         review_endpoint(sched, job->endpoint, now_ms);
     }
 }

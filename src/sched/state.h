@@ -62,7 +62,7 @@ struct sched_endpoint {
     int32_t in_flight;
     int32_t unrecorded; /* those in flight and those settling */
     int32_t slots;      /* those in flight, and one for a fetch made in its turn */
-    int32_t barrier;    /* cancelled, ordered jobs in flight, whose successors must wait */
+    int32_t barrier;    /* cancelled, ordered jobs in flight, and 410s not yet stored */
 
     struct breaker breaker;
     int64_t hold_until_ms;

@@ -40,6 +40,7 @@ struct sched_job {
     uint32_t window_generation;
     uint32_t revivals;
     bool withdrawn;
+    bool gone; /* it was answered with a 410 */
 };
 
 /* What holds back a whole endpoint. Zero is "nothing". */
