@@ -1,6 +1,9 @@
 """A full backlog, a full disk, and other users of the database."""
 
-from support import NO_BREAKER, QUICK_RETRIES, Hold, database, wait_until
+import contextlib
+import sqlite3
+
+from support import NO_BREAKER, NO_RETRY_SOON, PATIENCE_S, QUICK_RETRIES, Hold, database, wait_until
 
 MIB = 1024 * 1024
 
@@ -113,6 +116,49 @@ def test_an_event_that_does_not_fit_on_the_disk_is_not_acknowledged(daemons, rec
     assert receiver.event_ids == [answer.json["id"]]
 
 
+def test_sending_resumes_by_itself_after_only_intake_found_the_disk_full(daemons, receivers):
+    daemon = daemons(NO_RETRY_SOON | {"store.min_free_disk": 0}, shims=["disk", "clock"])
+    url = receivers(500, 200).url()
+    event_id = daemon.send(url=url)
+    daemon.wait_for_attempts(event_id)
+    wait_until(lambda: daemon.sql("SELECT * FROM endpoint_stats"), "the last write of its own")
+    daemon.disk.fill()
+    assert_refused_for_now(try_send(daemon, url=url, payload="x" * 900_000))
+    daemon.disk.free()
+    wait_for_readiness(daemon, 200)
+    daemon.clock.step(hours=1)
+    daemon.wait_for_state(event_id, "delivered")
+
+
+def test_a_failed_sync_is_not_acknowledged_and_stops_the_daemon(daemons, receivers):
+    daemon = daemons(shims=["disk"])
+    receiver = receivers(Hold())
+    event = {"url": receiver.url(), "idempotency_key": "unsure"}
+    daemon.send(url=receiver.url())
+    daemon.disk.fail_syncs()
+    assert_refused_for_now(try_send(daemon, **event))
+    assert daemon.wait_for_exit() == 1
+
+    daemon.disk.free()
+    receiver.script(200)
+    try_send(daemon.start(), **event).expect(200, 202)
+    daemon.wait_for_counts(pending=0, delivered=2)
+
+
+def test_a_write_lock_in_a_shell_only_postpones_things(daemon, receivers):
+    hold = Hold()
+    receiver = receivers(hold)
+    event_id = daemon.send(url=receiver.url())
+    receiver.wait_for()
+    with contextlib.closing(sqlite3.connect(daemon.db, timeout=PATIENCE_S)) as shell:
+        shell.execute("BEGIN IMMEDIATE")
+        hold.release()
+        wait_for_readiness(daemon, 503)
+        assert daemon.delivery(event_id)["state"] == "pending"
+    daemon.wait_for_state(event_id, "delivered")
+    assert len(receiver.requests) == 1
+
+
 def test_the_wal_shrinks_after_a_long_reader_leaves(daemon):
     large = {"payload": "x" * (MIB - 100)}
     with database.connect(daemon.db) as reader:
@@ -121,5 +167,6 @@ def test_the_wal_shrinks_after_a_long_reader_leaves(daemon):
         for _ in range(70):
             daemon.send(**large)
         held_bytes = wal_bytes(daemon)
+        assert daemon.status()["disk"]["wal_bytes"] == held_bytes
     assert held_bytes > 70 * MIB
     wait_until(lambda: daemon.send() and wal_bytes(daemon) < held_bytes, "a smaller WAL")

@@ -59,7 +59,7 @@ def test_one_dropped_from_the_file_is_paused_until_it_returns(daemons, receiver,
     daemon = daemons({"endpoint.shop.url": receiver.url()})
     getattr(daemon, apply)({"endpoint.shop.url": None})
     wait_for_field(daemon, "state", "paused")
-    assert daemon.wait_for_log(endpoint_id="shop")[0]["level"].startswith("warn")
+    assert "endpoint shop" in daemon.wait_for_log(level="warning")[0]["message"]
     event_id = daemon.send(endpoint="shop")
     canary(daemon)
     assert receiver.requests == []

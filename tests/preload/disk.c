@@ -1,7 +1,8 @@
-/* A disk that fills up to order. Runs on any thread.
+/* A disk that fills up or fails to order. Runs on any thread.
  *
  * While the file $SHIM_DISK_FILE exists, statvfs reports its size as the free space. While it is
  * empty, writes that would grow a file whose path starts with $SHIM_DISK_PREFIX fail with ENOSPC.
+ * While the file $SHIM_DISK_BROKEN exists, syncing such a file fails with EIO.
  */
 
 #include <dlfcn.h>
@@ -54,6 +55,27 @@ ssize_t pwrite64(int fd, const void *buf, size_t n, off64_t offset)
 ssize_t pwrite(int fd, const void *buf, size_t n, off_t offset)
 {
     return pwrite64(fd, buf, n, offset);
+}
+
+static int sync_through(const char *function, int fd)
+{
+    const char *broken = getenv("SHIM_DISK_BROKEN");
+    if (broken && access(broken, F_OK) == 0 && is_on_the_disk(fd)) {
+        errno = EIO;
+        return -1;
+    }
+    int (*real)(int) = dlsym(RTLD_NEXT, function);
+    return real(fd);
+}
+
+int fsync(int fd)
+{
+    return sync_through("fsync", fd);
+}
+
+int fdatasync(int fildes)
+{
+    return sync_through("fdatasync", fildes);
 }
 
 /* The two forms of statvfs fill structures of different types. */

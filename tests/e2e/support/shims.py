@@ -54,7 +54,12 @@ class Disk:
 
     def __init__(self, folder, database):
         self._file = folder / "disk"
-        self.environment = {"SHIM_DISK_FILE": self._file, "SHIM_DISK_PREFIX": database}
+        self._broken = folder / "disk-broken"
+        self.environment = {
+            "SHIM_DISK_FILE": self._file,
+            "SHIM_DISK_BROKEN": self._broken,
+            "SHIM_DISK_PREFIX": database,
+        }
 
     def fill(self, free_bytes=0):
         """Reports this much free space. At 0, the database's files also cannot grow."""
@@ -63,5 +68,10 @@ class Disk:
             file.truncate(free_bytes)
         draft.replace(self._file)
 
+    def fail_syncs(self):
+        self._broken.touch()
+
     def free(self):
+        """Undoes `fill` and `fail_syncs`."""
         self._file.unlink(missing_ok=True)
+        self._broken.unlink(missing_ok=True)
