@@ -77,8 +77,10 @@ void sched_reload(struct sched *sched, int64_t endpoint_key, bool revive, int64_
 void sched_configure(struct sched *sched, const struct sched_rules *rules, int64_t now_ms)
 {
     sched->rules = *rules;
+    slots_adopt_rates(sched, now_ms);
     for (struct map_node *node = NULL; (node = map_next(&sched->endpoints, node)) != NULL;) {
         struct sched_endpoint *endpoint = CONTAINER_OF(node, struct sched_endpoint, node);
+        rate_adopt(&endpoint->limiter, flight_rate(sched, endpoint), now_ms);
         if (endpoint->breaker.tripped && !rules->breaker.enabled) {
             breaker_reset(&endpoint->breaker);
             endpoint->gate_unsaved = true;

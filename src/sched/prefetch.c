@@ -12,8 +12,13 @@ enum {
     FETCH_BYTES = 256 << 10,
     MIN_DEPTH = 32,
     MAX_DEPTH = 256,
+    LOOKAHEAD_MS = 100,
     FAILED_FETCH_PAUSE_MS = 250,
 };
+
+/* How many may be under way at once. Definitions bring no payloads, so they can be many. */
+static const int64_t MAX_FETCHES[FETCH_QUEUE_COUNT] = {
+    [FETCH_DEFINITION] = 256, [FETCH_AHEAD] = 32};
 
 /* True if its jobs leave memory quickly, or may yet turn out to. */
 static bool is_brisk(const struct sched *sched, const struct sched_endpoint *endpoint)
@@ -29,11 +34,24 @@ static bool has_budget(const struct sched *sched, const struct sched_endpoint *e
            endpoint->queued_bytes < ENDPOINT_BUDGET_BYTES;
 }
 
+/* How many jobs it could send while a fetch waits for a slow commit. */
+static int64_t lookahead_of(const struct sched *sched, const struct sched_endpoint *endpoint)
+{
+    if (endpoint->pace != PACE_FAST) {
+        return 0;
+    }
+    int64_t by_window =
+        flight_window(sched, endpoint) * LOOKAHEAD_MS / number_max(endpoint->latency_ms, 1);
+    double by_rate = flight_rate(sched, endpoint) * LOOKAHEAD_MS / SECOND_MS;
+    return by_rate > 0 && by_rate < (double)by_window ? (int64_t)by_rate : by_window;
+}
+
 /* How many jobs each lane should have ready. */
 static int64_t depth_of(const struct sched *sched, const struct sched_endpoint *endpoint)
 {
     int64_t window = flight_window(sched, endpoint);
-    int64_t depth = is_brisk(sched, endpoint) ? number_max(4 * window, MIN_DEPTH) : window;
+    int64_t least = is_brisk(sched, endpoint) ? number_max(4 * window, MIN_DEPTH) : window;
+    int64_t depth = number_max(least, lookahead_of(sched, endpoint));
     return endpoint->breaker.tripped ? 1 : number_min(depth, MAX_DEPTH);
 }
 
@@ -76,17 +94,29 @@ bool prefetch_is_due(const struct sched *sched, const struct sched_endpoint *end
 
 void prefetch_set_wanted(struct sched *sched, struct sched_endpoint *endpoint, bool wanted)
 {
-    if (wanted == list_is_linked(&endpoint->fetch_link)) {
-        return;
+    bool lacks_only_definition = endpoint->queued > 0 && endpoint->definition.details == NULL;
+    enum fetch_kind kind = lacks_only_definition ? FETCH_DEFINITION : FETCH_AHEAD;
+    bool was_wanted = list_is_linked(&endpoint->fetch_link);
+    if (wanted && was_wanted && kind == endpoint->fetch_kind) {
+        return; /* It keeps its place. */
     }
-    sched->fetches_wanted += wanted ? 1 : -1;
+    sched->fetches_wanted += wanted - was_wanted;
     list_remove(&endpoint->fetch_link);
     if (wanted) {
-        /* One that only lacks its definition must not wait behind a crowd of backlogs. */
-        bool urgent = endpoint->queued > 0 && endpoint->definition.details == NULL;
-        list_insert_after(urgent ? &sched->to_fetch : sched->to_fetch.previous,
-                          &endpoint->fetch_link);
+        endpoint->fetch_kind = kind;
+        list_append(&sched->to_fetch[kind].endpoints, &endpoint->fetch_link);
     }
+}
+
+struct sched_endpoint *prefetch_next_wanted(const struct sched *sched)
+{
+    for (enum fetch_kind kind = 0; kind < FETCH_QUEUE_COUNT; kind++) {
+        const struct fetch_queue *queue = &sched->to_fetch[kind];
+        if (!list_is_empty(&queue->endpoints) && queue->under_way < MAX_FETCHES[kind]) {
+            return CONTAINER_OF(queue->endpoints.next, struct sched_endpoint, fetch_link);
+        }
+    }
+    return NULL;
 }
 
 static void add_held(struct sched_fetch *fetch, const struct list *jobs)
@@ -114,23 +144,45 @@ static size_t limit_for(const struct sched *sched, const struct sched_endpoint *
                         enum lane lane)
 {
     int64_t queued = endpoint->lanes[lane].count;
-    if (!has_budget(sched, endpoint)) {
-        return endpoint->fetching_in_turn ? 1 : 0;
-    }
     int64_t depth = depth_of(sched, endpoint);
     return (size_t)number_max(depth - queued, has_stragglers(endpoint, lane) ? (depth + 1) / 2 : 0);
 }
 
-void prefetch_start(struct sched *sched, struct sched_endpoint *endpoint, bool in_turn,
-                    struct sched_fetch *fetch)
+static void set_limits(const struct sched *sched, struct sched_endpoint *endpoint,
+                       struct sched_fetch *fetch, int64_t now_ms)
 {
-    endpoint->fetching = true;
-    endpoint->fetching_in_turn = in_turn;
-    if (in_turn) {
-        slots_add(sched, endpoint, 1);
-    } else {
-        sched->fetches++;
+    if (!endpoint->defined || endpoint->fetch_kind == FETCH_DEFINITION) {
+        return; /* It may well be paused or broken, so its jobs wait for a second fetch. */
     }
+    if (has_budget(sched, endpoint)) {
+        for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
+            fetch->limits[lane] = limit_for(sched, endpoint, lane);
+        }
+    } else if (endpoint->fetch_kind == FETCH_IN_TURN) {
+        /* Only the job for this turn: a second would stay in memory until the next. */
+        enum lane lane = queue_next_due_lane(endpoint, now_ms);
+        if (lane != LANE_COUNT) {
+            fetch->limits[lane] = 1;
+        }
+    }
+}
+
+static void set_fetching(struct sched *sched, struct sched_endpoint *endpoint, bool fetching)
+{
+    int32_t change = fetching ? 1 : -1;
+    endpoint->fetching = fetching;
+    if (endpoint->fetch_kind == FETCH_IN_TURN) {
+        slots_add(sched, endpoint, change);
+    } else {
+        sched->to_fetch[endpoint->fetch_kind].under_way += change;
+    }
+}
+
+void prefetch_start(struct sched *sched, struct sched_endpoint *endpoint, enum fetch_kind kind,
+                    struct sched_fetch *fetch, int64_t now_ms)
+{
+    endpoint->fetch_kind = kind;
+    set_fetching(sched, endpoint, true);
 
     *fetch = (struct sched_fetch){
         .endpoint_key = endpoint->node.key,
@@ -138,22 +190,11 @@ void prefetch_start(struct sched *sched, struct sched_endpoint *endpoint, bool i
         .max_bytes = FETCH_BYTES,
     };
     list_held(endpoint, fetch);
+    set_limits(sched, endpoint, fetch, now_ms);
     for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
-        /* An unknown endpoint may well be paused or broken, so its jobs wait for a second fetch. */
-        fetch->limits[lane] = endpoint->defined ? limit_for(sched, endpoint, lane) : 0;
         /* The answer can only lower this, so it never erases a wake-up that is newer than it. */
         endpoint->lanes[lane].due_ms = NEVER_MS;
     }
-}
-
-static void end_fetch(struct sched *sched, struct sched_endpoint *endpoint)
-{
-    if (endpoint->fetching_in_turn) {
-        slots_add(sched, endpoint, -1);
-    } else {
-        sched->fetches--;
-    }
-    endpoint->fetching = false;
 }
 
 static void restore_gate(const struct sched *sched, struct sched_endpoint *endpoint,
@@ -171,7 +212,7 @@ static void restore_gate(const struct sched *sched, struct sched_endpoint *endpo
 void sched_fetched(struct sched *sched, struct sched_haul *haul, int64_t now_ms)
 {
     struct sched_endpoint *endpoint = records_find(sched, haul->endpoint_key);
-    end_fetch(sched, endpoint);
+    set_fetching(sched, endpoint, false);
 
     if (haul->definition != NULL) {
         records_define(sched, endpoint, haul->definition, now_ms);
@@ -188,8 +229,9 @@ void sched_fetched(struct sched *sched, struct sched_haul *haul, int64_t now_ms)
     }
     endpoint->behind = haul->next_due_ms[LANE_FRESH] != NEVER_MS;
 
+    bool in_turn = endpoint->fetch_kind == FETCH_IN_TURN;
     review_endpoint(sched, endpoint, now_ms);
-    if (endpoint->fetching_in_turn) {
+    if (in_turn) {
         slots_move_to_front(sched, endpoint);
     }
 }
@@ -197,7 +239,7 @@ void sched_fetched(struct sched *sched, struct sched_haul *haul, int64_t now_ms)
 void sched_fetch_failed(struct sched *sched, int64_t endpoint_key, int64_t now_ms)
 {
     struct sched_endpoint *endpoint = records_find(sched, endpoint_key);
-    end_fetch(sched, endpoint);
+    set_fetching(sched, endpoint, false);
 
     /* Any fetch learns the due times of all the lanes again. */
     endpoint->lanes[LANE_FRESH].due_ms = now_ms;

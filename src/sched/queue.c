@@ -42,29 +42,45 @@ void queue_put_back(struct sched *sched, struct sched_endpoint *endpoint, struct
     count(sched, endpoint, job, 1);
 }
 
-static struct lane_queue *first_with_credit(struct sched_endpoint *endpoint)
+static enum lane first_with_credit(const struct sched_endpoint *endpoint, const bool *has_work)
 {
-    for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
-        if (endpoint->lanes[lane].count > 0 && endpoint->lanes[lane].credit > 0) {
-            return &endpoint->lanes[lane];
+    enum lane lane = 0;
+    while (lane < LANE_COUNT && (!has_work[lane] || endpoint->lanes[lane].credit == 0)) {
+        lane++;
+    }
+    return lane;
+}
+
+static enum lane choose_lane(struct sched_endpoint *endpoint, const bool *has_work)
+{
+    /* A probe starts a new round, so that it is the oldest fresh delivery if there is one. */
+    if (endpoint->breaker.tripped || first_with_credit(endpoint, has_work) == LANE_COUNT) {
+        for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
+            endpoint->lanes[lane].credit = LANE_WEIGHTS[lane];
         }
     }
-    return NULL;
+    return first_with_credit(endpoint, has_work);
+}
+
+enum lane queue_next_due_lane(struct sched_endpoint *endpoint, int64_t now_ms)
+{
+    bool is_due[LANE_COUNT];
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
+        is_due[lane] = endpoint->lanes[lane].due_ms <= now_ms;
+    }
+    return choose_lane(endpoint, is_due);
 }
 
 struct sched_job *queue_take(struct sched *sched, struct sched_endpoint *endpoint)
 {
-    /* A probe starts a new round, so that it is the oldest fresh delivery if there is one. */
-    struct lane_queue *chosen = endpoint->breaker.tripped ? NULL : first_with_credit(endpoint);
-    if (chosen == NULL) {
-        for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
-            endpoint->lanes[lane].credit = LANE_WEIGHTS[lane];
-        }
-        chosen = first_with_credit(endpoint);
-    }
-    if (chosen == NULL) {
+    if (endpoint->queued == 0) {
         return NULL;
     }
+    bool has_jobs[LANE_COUNT];
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
+        has_jobs[lane] = endpoint->lanes[lane].count > 0;
+    }
+    struct lane_queue *chosen = &endpoint->lanes[choose_lane(endpoint, has_jobs)];
     chosen->credit--;
     struct sched_job *job = job_of(list_pop(&chosen->jobs));
     count(sched, endpoint, job, -1);

@@ -51,6 +51,7 @@ void records_define(struct sched *sched, struct sched_endpoint *endpoint,
     drop_details(sched, endpoint);
     endpoint->definition = *definition;
     endpoint->defined = true;
+    rate_adopt(&endpoint->limiter, flight_rate(sched, endpoint), now_ms);
     slots_join_host(sched, endpoint, definition->host_key, now_ms);
 }
 
@@ -117,7 +118,6 @@ void records_free_all(struct sched *sched)
         next = map_next(&sched->endpoints, next);
         queue_evict_all(sched, endpoint, 0);
         drop_details(sched, endpoint);
-        slots_leave_host(sched, endpoint, 0);
         free(endpoint);
     }
     map_free(&sched->endpoints);

@@ -3,9 +3,6 @@
 
 #include <stdlib.h>
 
-/* Fetches ahead of need that may be under way at once. */
-enum { MAX_FETCHES = 32 };
-
 struct sched *sched_new(const struct sched_rules *rules, void (*release_details)(void *details))
 {
     struct sched *sched = mem_alloc(sizeof *sched);
@@ -14,7 +11,9 @@ struct sched *sched_new(const struct sched_rules *rules, void (*release_details)
     for (enum tier tier = 0; tier < TIER_COUNT; tier++) {
         list_init(&sched->tiers[tier]);
     }
-    list_init(&sched->to_fetch);
+    for (enum fetch_kind kind = 0; kind < FETCH_QUEUE_COUNT; kind++) {
+        list_init(&sched->to_fetch[kind].endpoints);
+    }
     list_init(&sched->evicted);
     list_init(&sched->resting);
     return sched;
@@ -26,7 +25,7 @@ void sched_free(struct sched *sched, void (*free_job)(struct sched_job *job))
     for (struct list *link; (link = list_pop(&sched->evicted)) != NULL;) {
         free_job(job_of(link));
     }
-    map_free(&sched->hosts);
+    slots_free_hosts(sched);
     heap_free(&sched->endpoint_timers);
     heap_free(&sched->host_timers);
     free(sched);
@@ -61,20 +60,14 @@ static bool next_eviction(struct sched *sched, struct sched_action *action)
     return link != NULL;
 }
 
-static bool may_fetch(const struct sched *sched)
-{
-    return sched->fetches_wanted > 0 && sched->fetches < MAX_FETCHES;
-}
-
 static bool next_fetch(struct sched *sched, int64_t now_ms, struct sched_action *action)
 {
-    if (!may_fetch(sched)) {
+    struct sched_endpoint *endpoint = prefetch_next_wanted(sched);
+    if (endpoint == NULL) {
         return false;
     }
-    struct sched_endpoint *endpoint =
-        CONTAINER_OF(sched->to_fetch.next, struct sched_endpoint, fetch_link);
     *action = (struct sched_action){.kind = SCHED_FETCH};
-    prefetch_start(sched, endpoint, false, &action->fetch);
+    prefetch_start(sched, endpoint, endpoint->fetch_kind, &action->fetch, now_ms);
     review_endpoint(sched, endpoint, now_ms);
     return true;
 }
@@ -88,7 +81,7 @@ static bool next_turn(struct sched *sched, int64_t now_ms, struct sched_action *
     struct sched_job *job = queue_take(sched, endpoint);
     if (job == NULL) {
         *action = (struct sched_action){.kind = SCHED_FETCH};
-        prefetch_start(sched, endpoint, true, &action->fetch);
+        prefetch_start(sched, endpoint, FETCH_IN_TURN, &action->fetch, now_ms);
     } else if (job->expires_ms <= now_ms) {
         /* Only the store knows whether it dies or is owed an attempt. */
         queue_evict(sched, endpoint, job, now_ms);

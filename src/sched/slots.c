@@ -3,19 +3,20 @@
 
 #include <stdlib.h>
 
-/* The same rules hold on each host and overall. An eighth of the slots is kept for the first
- * request of endpoints known to be fast, so that they get through even if many others stall at
- * once. Slow endpoints share half. One that has yet to answer gets more than one slot only in quiet
- * times. */
+/* The same rules hold on each host and overall. An eighth of the slots is kept for endpoints known
+ * to be fast, so that they get through even if many others stall at once, and half of that for
+ * their first request. Slow endpoints share half. One that has yet to answer gets more than one
+ * slot only in quiet times. */
 static bool has_room(const struct pool *pool, int64_t slots, enum tier tier)
 {
     int64_t unproven = pool->used[PACE_NEW] + pool->used[PACE_SLOW];
     int64_t used = unproven + pool->used[PACE_FAST];
-    int64_t unreserved = slots - slots / 8;
+    int64_t reserved = slots / 8;
+    int64_t unreserved = slots - reserved;
 
     switch (tier) {
     case TIER_FAST_MORE:
-        return used < unreserved;
+        return used < unreserved + reserved / 2;
     case TIER_NEW_FIRST:
         return used < slots && unproven < unreserved;
     case TIER_NEW_MORE:
@@ -77,12 +78,28 @@ void slots_leave_host(struct sched *sched, struct sched_endpoint *endpoint, int6
     list_remove(&endpoint->turn_link);
     endpoint->host = NULL;
     host->pool.used[endpoint->pace] -= endpoint->slots;
+    host->endpoints--;
     slots_review_host(sched, host, now_ms);
+}
 
-    if (--host->endpoints == 0) {
-        map_remove(&sched->hosts, &host->node);
+void slots_adopt_rates(struct sched *sched, int64_t now_ms)
+{
+    rate_adopt(&sched->pool.limiter, sched->rules.rate, now_ms);
+    for (struct map_node *node = NULL; (node = map_next(&sched->hosts, node)) != NULL;) {
+        struct host *host = CONTAINER_OF(node, struct host, node);
+        rate_adopt(&host->pool.limiter, sched->rules.host_rate, now_ms);
+    }
+}
+
+void slots_free_hosts(struct sched *sched)
+{
+    struct map_node *next = map_next(&sched->hosts, NULL);
+    while (next != NULL) {
+        struct host *host = CONTAINER_OF(next, struct host, node);
+        next = map_next(&sched->hosts, next);
         free(host);
     }
+    map_free(&sched->hosts);
 }
 
 void slots_add(struct sched *sched, struct sched_endpoint *endpoint, int32_t change)
@@ -117,6 +134,18 @@ void slots_set_waiting(struct sched_endpoint *endpoint, bool waiting)
     }
 }
 
+/* Forgetting a rate limiter that is still in debt would allow a second burst. */
+static void retire_host(struct sched *sched, struct host *host, int64_t now_ms)
+{
+    int64_t forgettable_ms = rate_rested_ms(&host->pool.limiter);
+    if (forgettable_ms > now_ms) {
+        heap_set(&sched->host_timers, &host->timer, forgettable_ms);
+        return;
+    }
+    map_remove(&sched->hosts, &host->node);
+    free(host);
+}
+
 void slots_review_host(struct sched *sched, struct host *host, int64_t now_ms)
 {
     int64_t allowed_ms = rate_next_ms(&host->pool.limiter, sched->rules.host_rate);
@@ -138,6 +167,9 @@ void slots_review_host(struct sched *sched, struct host *host, int64_t now_ms)
         heap_set(&sched->host_timers, &host->timer, allowed_ms);
     } else {
         heap_remove(&sched->host_timers, &host->timer);
+    }
+    if (host->endpoints == 0) {
+        retire_host(sched, host, now_ms);
     }
 }
 
@@ -172,6 +204,17 @@ static enum tier next_tier(const struct sched *sched)
     return TIER_COUNT;
 }
 
+/* Other hosts' traffic sets the phase of the overall rotation, and could hand every start that a
+ * host's rate allows to the same tier. So such a host has a rotation of its own. */
+static struct host_turn *rotate_within_host(const struct sched *sched, struct host *host)
+{
+    do {
+        host->last_tier = (host->last_tier + 1) % TIER_COUNT;
+    } while (!list_is_linked(&host->turns[host->last_tier].link) ||
+             !has_room(&sched->pool, sched->rules.concurrency, host->last_tier));
+    return &host->turns[host->last_tier];
+}
+
 struct sched_endpoint *slots_next_turn(struct sched *sched, int64_t now_ms)
 {
     enum tier tier = next_tier(sched);
@@ -179,7 +222,11 @@ struct sched_endpoint *slots_next_turn(struct sched *sched, int64_t now_ms)
         return NULL;
     }
     sched->last_tier = tier;
-    struct host_turn *turn = CONTAINER_OF(list_pop(&sched->tiers[tier]), struct host_turn, link);
+    struct host_turn *turn = CONTAINER_OF(sched->tiers[tier].next, struct host_turn, link);
+    if (sched->rules.host_rate > 0) {
+        turn = rotate_within_host(sched, turn->host);
+    }
+    list_remove(&turn->link);
     return CONTAINER_OF(list_pop(&turn->endpoints), struct sched_endpoint, turn_link);
 }
 

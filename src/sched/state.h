@@ -15,6 +15,20 @@ enum pace { PACE_NEW, PACE_FAST, PACE_SLOW, PACE_COUNT };
 /* The queues for a slot. Each may fill the slots to a different height; see slots.c. */
 enum tier { TIER_FAST_FIRST, TIER_FAST_MORE, TIER_NEW_FIRST, TIER_NEW_MORE, TIER_SLOW, TIER_COUNT };
 
+enum fetch_kind {
+    FETCH_DEFINITION, /* all that an endpoint with jobs in memory lacks */
+    FETCH_AHEAD,      /* of need, within the memory budget */
+    FETCH_IN_TURN,    /* it waits in no queue, and takes a slot */
+    FETCH_QUEUE_COUNT = FETCH_IN_TURN
+};
+
+/* Each kind has its own, so that neither a crowd of backlogs nor one of new endpoints holds up the
+ * other. */
+struct fetch_queue {
+    struct list endpoints;
+    int64_t under_way;
+};
+
 /* The slots in use, and the rate, on one host or overall. */
 struct pool {
     int64_t used[PACE_COUNT];
@@ -30,10 +44,11 @@ struct host_turn {
 
 struct host {
     struct map_node node;
-    struct heap_node timer; /* when its rate allows the next start */
+    struct heap_node timer; /* when its rate allows the next start, or lets it be forgotten */
     struct pool pool;
     struct host_turn turns[TIER_COUNT];
     int64_t endpoints;
+    enum tier last_tier;
 };
 
 struct lane_queue {
@@ -47,7 +62,7 @@ struct sched_endpoint {
     struct map_node node;
     struct heap_node timer;
     struct list turn_link;  /* in its host's tier, while it waits for a slot */
-    struct list fetch_link; /* in the scheduler's `to_fetch` */
+    struct list fetch_link; /* in the scheduler's queue for `fetch_kind` */
     struct list rest_link;  /* in the scheduler's `resting` */
     int64_t rested_ms;
 
@@ -74,12 +89,12 @@ struct sched_endpoint {
     uint32_t revivals;
     enum pace pace;
     enum tier tier;
+    enum fetch_kind fetch_kind; /* of the fetch that is wanted or under way */
 
     bool defined;       /* `definition` is up to date */
     bool gate_restored; /* from now on memory knows better than the store */
     bool gate_unsaved;
     bool fetching;
-    bool fetching_in_turn;
     bool behind;    /* older fresh deliveries wait in the store, so new ones must too */
     bool throttled; /* the window was cut by a 429, and grows back slowly */
     bool timed_out; /* no answer has come since a timeout */
@@ -98,11 +113,10 @@ struct sched {
     struct list tiers[TIER_COUNT]; /* of host_turn */
     enum tier last_tier;
 
-    struct list to_fetch;
+    struct fetch_queue to_fetch[FETCH_QUEUE_COUNT];
     struct list evicted;
     struct list resting; /* endpoints with nothing in memory, the longest idle first */
     int64_t fetches_wanted;
-    int64_t fetches;
     int64_t resting_count;
 
     int64_t in_flight;
@@ -141,6 +155,8 @@ void slots_set_pace(struct sched *sched, struct sched_endpoint *endpoint, enum p
 void slots_set_waiting(struct sched_endpoint *endpoint, bool waiting);
 void slots_review_host(struct sched *sched, struct host *host, int64_t now_ms);
 void slots_move_to_front(struct sched *sched, struct sched_endpoint *endpoint);
+void slots_adopt_rates(struct sched *sched, int64_t now_ms);
+void slots_free_hosts(struct sched *sched);
 
 /* Takes the endpoint whose turn it is out of its queue. NULL if none may have a slot now. */
 struct sched_endpoint *slots_next_turn(struct sched *sched, int64_t now_ms);
@@ -153,6 +169,9 @@ int64_t slots_rate_wake_ms(const struct sched *sched, int64_t now_ms);
 void queue_add(struct sched *sched, struct sched_endpoint *endpoint, struct sched_job *job);
 void queue_put_back(struct sched *sched, struct sched_endpoint *endpoint, struct sched_job *job);
 struct sched_job *queue_take(struct sched *sched, struct sched_endpoint *endpoint);
+
+/* The lane whose turn it is, of those with something due in the store. LANE_COUNT if none has. */
+enum lane queue_next_due_lane(struct sched_endpoint *endpoint, int64_t now_ms);
 void queue_evict(struct sched *sched, struct sched_endpoint *endpoint, struct sched_job *job,
                  int64_t now_ms);
 void queue_evict_all(struct sched *sched, struct sched_endpoint *endpoint, int64_t now_ms);
@@ -167,8 +186,11 @@ bool prefetch_is_excessive(const struct sched *sched, const struct sched_endpoin
 bool prefetch_is_due(const struct sched *sched, const struct sched_endpoint *endpoint,
                      int64_t now_ms);
 void prefetch_set_wanted(struct sched *sched, struct sched_endpoint *endpoint, bool wanted);
-void prefetch_start(struct sched *sched, struct sched_endpoint *endpoint, bool in_turn,
-                    struct sched_fetch *fetch);
+
+/* The endpoint whose wanted fetch may start now, or NULL. */
+struct sched_endpoint *prefetch_next_wanted(const struct sched *sched);
+void prefetch_start(struct sched *sched, struct sched_endpoint *endpoint, enum fetch_kind kind,
+                    struct sched_fetch *fetch, int64_t now_ms);
 
 /* flight.c: attempts, and what they teach about an endpoint. */
 int64_t flight_window(const struct sched *sched, const struct sched_endpoint *endpoint);

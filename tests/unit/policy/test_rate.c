@@ -43,6 +43,16 @@ TEST(the_pace_after_the_burst_is_the_rate)
     }
 }
 
+TEST(a_new_rate_drops_an_old_debt_but_grants_no_burst)
+{
+    struct rate_limiter limiter = {0};
+    rate_take(&limiter, 0.001, 0);
+    rate_adopt(&limiter, 0.001, 0);
+    assert_int_equal(rate_next_ms(&limiter, 0.001), 1000 * SECOND_MS);
+    rate_adopt(&limiter, 10, 0);
+    assert_int_equal(rate_next_ms(&limiter, 10), 100);
+}
+
 TEST(zero_is_no_limit)
 {
     struct rate_limiter limiter = {0};
@@ -57,6 +67,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_burst_is_one_seconds_worth_and_at_least_one),
         cmocka_unit_test(the_pace_after_the_burst_is_the_rate),
+        cmocka_unit_test(a_new_rate_drops_an_old_debt_but_grants_no_burst),
         cmocka_unit_test(zero_is_no_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
