@@ -1,0 +1,216 @@
+/* Plays the engine: carries out the scheduler's actions, and tells it what came of them. */
+#include "sim.h"
+
+enum { MAX_ACTIONS_AT_ONCE = 1000000 };
+
+static struct job *job_from(struct sched_job *scheduled)
+{
+    return CONTAINER_OF(scheduled, struct job, scheduled);
+}
+
+static void free_job(struct sched_job *scheduled)
+{
+    free(job_from(scheduled));
+}
+
+static struct sched_job *load_job(struct sim *sim, const struct news *news)
+{
+    struct job *job = mem_alloc(sizeof *job);
+    job->delivery = news->delivery;
+    job->progress = news->row.progress;
+    job->scheduled = (struct sched_job){
+        .key = news->row.key,
+        .endpoint_key = news->row.site->key,
+        .lane = news->row.lane,
+        .bytes = news->row.bytes,
+        .expires_ms = news->row.expires_ms,
+        .ordered = news->row.ordering_key != 0,
+    };
+    referee_on_load(sim, job);
+    return &job->scheduled;
+}
+
+struct sched_rules driver_rules(const struct settings *settings)
+{
+    return (struct sched_rules){
+        .concurrency = settings->delivery.concurrency,
+        .rate = settings->delivery.rate,
+        .host_concurrency = settings->delivery.host_concurrency,
+        .host_rate = settings->delivery.host_rate,
+        .endpoint_concurrency = settings->delivery.endpoint_concurrency,
+        .endpoint_rate = settings->delivery.endpoint_rate,
+        .breaker = settings->breaker,
+    };
+}
+
+void driver_start(struct sim *sim)
+{
+    struct sched_rules rules = driver_rules(sim->settings);
+    sim->sched = sched_new(&rules, free);
+    referee_on_start(sim);
+    for (int64_t i = 0; i < sim->site_count; i++) {
+        sched_waiting(sim->sched, sim->sites[i]->key, LANE_FRESH, 0, sim->now_ms);
+    }
+}
+
+void driver_stop(struct sim *sim)
+{
+    sched_free(sim->sched, free_job);
+    for (size_t i = 0; i < sim->flights.count; i++) {
+        free(CONTAINER_OF(sim->flights.nodes[i], struct job, answer));
+    }
+    heap_free(&sim->flights);
+}
+
+static struct outcome receive(struct sim *sim, const struct receiver *receiver)
+{
+    int64_t timeout_ms = sim->settings->delivery.timeout_ms;
+    int64_t duration_ms = receiver->latency_ms + rng_between(&sim->rng, 0, receiver->spread_ms);
+    if (sim_chance(sim, sim->local_fault_percent)) {
+        return (struct outcome){.fault = FAULT_LOCAL, .duration_ms = 1};
+    }
+    if (duration_ms >= timeout_ms) {
+        return (struct outcome){.fault = FAULT_TIMEOUT, .duration_ms = timeout_ms};
+    }
+    if (!sim_chance(sim, receiver->failure_percent)) {
+        return (struct outcome){.status = 200, .duration_ms = duration_ms};
+    }
+    return (struct outcome){.status = receiver->failure_status,
+                            .fault = receiver->failure_status == 0 ? FAULT_NETWORK : FAULT_NONE,
+                            .retry_after = receiver->retry_after,
+                            .duration_ms = duration_ms};
+}
+
+static void send_job(struct sim *sim, const struct sched_action *action)
+{
+    struct job *job = job_from(action->job);
+    referee_on_send(sim, action, job);
+    job->outcome = receive(sim, &job->delivery->site->receiver);
+    heap_set(&sim->flights, &job->answer, sim->now_ms + job->outcome.duration_ms);
+}
+
+static void evict_job(struct sim *sim, struct job *job)
+{
+    if (job->scheduled.lane == LANE_DIRECT) {
+        model_submit(sim, (struct request){.kind = REQUEST_PARK, .delivery = job->delivery});
+    }
+    referee_on_unload(sim, job);
+    free(job);
+}
+
+void driver_pump(struct sim *sim)
+{
+    struct sched_action action;
+    for (int count = 0; sched_next(sim->sched, sim->now_ms, &action); count++) {
+        REQUIRE(sim, count < MAX_ACTIONS_AT_ONCE);
+        if (action.kind == SCHED_SEND) {
+            send_job(sim, &action);
+        } else if (action.kind == SCHED_EVICT) {
+            evict_job(sim, job_from(action.job));
+        } else {
+            model_submit(sim, (struct request){.kind = REQUEST_FETCH,
+                                               .site = sim->sites[action.fetch.endpoint_key - 1],
+                                               .fetch = action.fetch});
+        }
+    }
+}
+
+void driver_land(struct sim *sim, struct job *job)
+{
+    heap_remove(&sim->flights, &job->answer);
+    referee_on_landing(sim, job);
+    if (job->outcome.fault == FAULT_LOCAL) {
+        sched_abandon(sim->sched, &job->scheduled, sim->now_ms);
+        return;
+    }
+    struct request settle = {.kind = REQUEST_SETTLE, .delivery = job->delivery, .job = job};
+    settle.verdict =
+        verdict_decide(&sim->settings->policies.items[0], &job->outcome, job->progress,
+                       job->scheduled.expires_ms <= sim->now_ms, sim->now_ms, &sim->rng);
+    settle.due_ms = sim->now_ms + settle.verdict.delay_ms;
+    settle.effect =
+        sched_finished(sim->sched, &job->scheduled, &job->outcome, &settle.verdict, sim->now_ms);
+    referee_on_effect(sim, job, &settle.verdict, &settle.effect);
+    model_submit(sim, settle);
+}
+
+static void pass_on(struct sim *sim, const struct news *news)
+{
+    const struct delivery *row = &news->row;
+    if (news->kind == NEWS_DIRECT) {
+        sched_offer(sim->sched, load_job(sim, news), sim->now_ms);
+    } else if (news->kind == NEWS_WAITING) {
+        sched_waiting(sim->sched, row->site->key, row->lane, row->due_ms, sim->now_ms);
+    } else if (news->kind == NEWS_ENDED) {
+        news->delivery->heard_ended = true;
+        if (row->state == DELIVERY_CANCELLED) {
+            sched_withdraw(sim->sched, row->site->key, row->key, sim->now_ms);
+        }
+    }
+}
+
+static struct sched_definition define(const struct request *fetch)
+{
+    struct definition *details = mem_alloc(sizeof *details);
+    *details = fetch->definition;
+    return (struct sched_definition){
+        .details = details,
+        .host_key = fetch->site->host,
+        .concurrency = details->concurrency,
+        .rate = details->rate,
+        .paused = details->state == ENDPOINT_PAUSED,
+        .ended = details->state == ENDPOINT_DISABLED,
+    };
+}
+
+static void complete_fetch(struct sim *sim, struct request *request)
+{
+    struct sched_haul haul = {.endpoint_key = request->site->key, .gate = request->gate};
+    struct sched_definition definition;
+    if (request->fetch.want_definition) {
+        definition = define(request);
+        haul.definition = &definition;
+    }
+    list_init(&haul.jobs);
+    LIST_EACH (link, &request->news) {
+        const struct news *news = CONTAINER_OF(link, struct news, link);
+        if (news->kind == NEWS_FETCHED) {
+            list_append(&haul.jobs, &load_job(sim, news)->link);
+        }
+    }
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
+        haul.next_due_ms[lane] = request->next_due_ms[lane];
+    }
+    sched_fetched(sim->sched, &haul, sim->now_ms);
+}
+
+static void handle_failure(struct sim *sim, struct request *request)
+{
+    if (request->kind == REQUEST_FETCH) {
+        sched_fetch_failed(sim->sched, request->site->key, sim->now_ms);
+        model_free_request(request);
+    } else {
+        list_append(&sim->queued, &request->link);
+    }
+}
+
+void driver_complete(struct sim *sim, struct request *request)
+{
+    if (request->failed) {
+        handle_failure(sim, request);
+        return;
+    }
+    LIST_EACH (link, &request->news) {
+        pass_on(sim, CONTAINER_OF(link, struct news, link));
+    }
+    if (request->kind == REQUEST_FETCH) {
+        complete_fetch(sim, request);
+    } else if (request->kind == REQUEST_SETTLE) {
+        sched_settled(sim->sched, &request->job->scheduled, sim->now_ms);
+        referee_on_settled(sim, request->job);
+    } else if (request->kind == REQUEST_EDIT) {
+        referee_on_edit(request);
+        sched_reload(sim->sched, request->site->key, request->revive, sim->now_ms);
+    }
+    model_free_request(request);
+}

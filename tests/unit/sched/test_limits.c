@@ -1,0 +1,134 @@
+/* The referee sees that no limit is passed. These show that each is reached, and can be changed. */
+#include "sim.h"
+
+static const struct receiver HEALTHY = {.latency_ms = 20};
+
+/* Four endpoints on two hosts, each with a backlog. */
+static struct sim *loaded_sim(const char *settings, int64_t backlog)
+{
+    struct sim *sim = sim_new(1, settings);
+    for (int i = 0; i < 4; i++) {
+        struct site *site = sim_add_site(sim, i / 2, HEALTHY);
+        sim_post_many(sim, (struct delivery){.site = site}, backlog);
+    }
+    return sim;
+}
+
+TEST(each_concurrency_limit_is_reached)
+{
+    static const struct {
+        const char *settings;
+        int64_t in_flight;
+    } cases[] = {
+        {"", 40},
+        {"delivery.endpoint_concurrency=3", 12},
+        {"delivery.host_concurrency=5", 10},
+        {"delivery.concurrency=7", 7},
+        {"delivery.concurrency=1", 1},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct sim *sim = loaded_sim(cases[i].settings, 100);
+        sim_finish(sim);
+        assert_int_equal(sim->meter.peak_in_flight, cases[i].in_flight);
+        sim_free(sim);
+    }
+}
+
+TEST(each_rate_limit_is_reached_and_shared_evenly)
+{
+    static const char *const ten_a_second_each[] = {"delivery.endpoint_rate=10",
+                                                    "delivery.host_rate=20", "delivery.rate=40"};
+    for (size_t i = 0; i < COUNT_OF(ten_a_second_each); i++) {
+        struct sim *sim = loaded_sim(ten_a_second_each[i], 500);
+        sim_run(sim, 20 * SECOND_MS);
+        assert_in_range(sim->meter.sends, 830, 840);
+        for (int64_t site = 0; site < sim->site_count; site++) {
+            assert_in_range(sim->sites[site]->meter.sends, 200, 220);
+        }
+        sim_free(sim);
+    }
+}
+
+TEST(a_high_rate_limit_is_reached_too)
+{
+    struct sim *sim = sim_new(1, "delivery.endpoint_rate=3000");
+    struct site *site = sim_add_site(sim, 0, (struct receiver){.latency_ms = 1});
+    sim_post_many(sim, (struct delivery){.site = site}, 20000);
+    sim_run(sim, 4 * SECOND_MS);
+    assert_in_range(site->delivered, 12000, 15000);
+    sim_free(sim);
+}
+
+TEST(a_low_rate_holds_while_its_endpoint_is_idle)
+{
+    static const char *const settings[] = {"delivery.endpoint_rate=1/h", "delivery.host_rate=1/h",
+                                           "delivery.rate=1/h"};
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        struct sim *sim = sim_new(1, settings[i]);
+        struct site *site = sim_add_site(sim, 0, HEALTHY);
+        for (int round = 0; round < 2; round++) {
+            sim_post(sim, (struct delivery){.site = site});
+            sim_run(sim, 20 * MINUTE_MS);
+        }
+        assert_int_equal(site->delivered, 1);
+        sim_finish(sim);
+        sim_free(sim);
+    }
+}
+
+TEST(a_raised_rate_applies_at_once)
+{
+    static const char *const changes[][2] = {
+        {"delivery.endpoint_rate=1/h", "delivery.endpoint_rate=100"},
+        {"delivery.host_rate=1/h", "delivery.host_rate=100"},
+        {"delivery.rate=1/h", "delivery.rate=100"},
+    };
+    for (size_t i = 0; i < COUNT_OF(changes); i++) {
+        struct sim *sim = loaded_sim(changes[i][0], 10);
+        sim_run(sim, SECOND_MS);
+        sim_configure(sim, changes[i][1]);
+        sim_run(sim, SECOND_MS);
+        assert_int_equal(sim->totals[DELIVERY_DELIVERED], 40);
+        sim_free(sim);
+    }
+}
+
+TEST(an_endpoints_own_limits_win_and_an_edit_applies_at_once)
+{
+    struct sim *sim = loaded_sim("delivery.endpoint_rate=1/h", 100);
+    struct site *site = sim->sites[0];
+    sim_run(sim, SECOND_MS);
+    sim_edit(sim, site, (struct definition){.concurrency = 2, .rate = 500}, false);
+    sim_run(sim, 2 * SECOND_MS);
+    assert_int_equal(site->delivered, 100);
+    assert_int_equal(site->meter.peak_in_flight, 2);
+    sim_free(sim);
+}
+
+TEST(a_scheduled_delivery_goes_on_time_with_no_polling)
+{
+    struct sim *sim = sim_new(1, "");
+    struct site *site = sim_add_site(sim, 0, HEALTHY);
+    int64_t due_ms = sim->now_ms + (10 * DAY_MS);
+    struct delivery *delivery =
+        sim_post(sim, (struct delivery){.site = site, .lane = LANE_SCHEDULED, .due_ms = due_ms});
+    sim_finish(sim);
+    assert_int_equal(delivery->state, DELIVERY_DELIVERED);
+    assert_in_range(delivery->ended_ms, due_ms, due_ms + 50);
+    assert_in_range(sim->fetches, 1, 2);
+    sim_free(sim);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_concurrency_limit_is_reached),
+        cmocka_unit_test(each_rate_limit_is_reached_and_shared_evenly),
+        cmocka_unit_test(a_high_rate_limit_is_reached_too),
+        cmocka_unit_test(a_low_rate_holds_while_its_endpoint_is_idle),
+        cmocka_unit_test(a_raised_rate_applies_at_once),
+        cmocka_unit_test(an_endpoints_own_limits_win_and_an_edit_applies_at_once),
+        cmocka_unit_test(a_scheduled_delivery_goes_on_time_with_no_polling),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
