@@ -116,8 +116,8 @@ static bool read_host(CURLU *handle, struct url *url, struct error *error)
     char *host = NULL;
     if (curl_url_get(handle, CURLUPART_HOST, &host, CURLU_PUNYCODE) == CURLUE_OK) {
         url->host = host[0] == '[' ? copy_ipv6_host(host) : copy_named_host(host);
-        curl_free(host);
     }
+    curl_free(host); /* libcurl leaves its copy here even when the conversion fails */
     return url->host != NULL || error_set(error, "must have a valid host name or IP address");
 }
 
