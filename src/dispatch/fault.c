@@ -38,8 +38,7 @@ static const struct rule {
     {NULL, CURLE_USE_SSL_FAILED, FAULT_TLS},
 };
 
-/* In TLS 1.3 the client finishes its handshake before the server has judged its certificate, so a
- * refusal arrives as a failed read or write that names one of these alerts. */
+/* A client certificate is refused after the handshake, so the alert comes as a failed read. */
 static const char *const REFUSAL_ALERTS[] = {
     "alert certificate", "alert bad certificate",   "alert unsupported certificate",
     "alert unknown ca",  "alert handshake failure", "alert access denied",
@@ -61,6 +60,25 @@ static bool rule_matches(const struct rule *rule, const struct fault_evidence *e
            (rule->phrase == NULL || strstr(evidence->message, rule->phrase) != NULL);
 }
 
+static const struct rule *find_rule(const struct fault_evidence *evidence)
+{
+    for (size_t i = 0; i < COUNT_OF(RULES); i++) {
+        if (rule_matches(&RULES[i], evidence)) {
+            return &RULES[i];
+        }
+    }
+    return NULL;
+}
+
+/* Not every server issues tickets, so one that was shown a certificate gets the benefit of the
+ * doubt, unless it hung up before it had even taken the request. */
+bool fault_is_refused_client(const struct fault_evidence *evidence)
+{
+    bool hung_up = evidence->closed_while_judging &&
+                   (!evidence->has_client_certificate || evidence->code == CURLE_SEND_ERROR);
+    return find_rule(evidence) == NULL && (hung_up || names_refusal_alert(evidence->message));
+}
+
 enum fault fault_classify(const struct fault_evidence *evidence)
 {
     if (evidence->blocked) {
@@ -70,12 +88,11 @@ enum fault fault_classify(const struct fault_evidence *evidence)
     if (evidence->shortage || (evidence->code == CURLE_OUT_OF_MEMORY && !evidence->connected)) {
         return FAULT_LOCAL;
     }
-    for (size_t i = 0; i < COUNT_OF(RULES); i++) {
-        if (rule_matches(&RULES[i], evidence)) {
-            return RULES[i].fault;
-        }
+    const struct rule *rule = find_rule(evidence);
+    if (rule != NULL) {
+        return rule->fault;
     }
-    return names_refusal_alert(evidence->message) ? FAULT_TLS : FAULT_NETWORK;
+    return fault_is_refused_client(evidence) ? FAULT_TLS : FAULT_NETWORK;
 }
 
 bool fault_may_hide_shortage(CURLcode code)

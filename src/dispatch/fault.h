@@ -13,9 +13,14 @@ struct fault_evidence {
     bool blocked;        /* the guard refused every address */
     bool shortage;       /* we lacked descriptors, memory or a local port */
     bool connected;      /* it got as far as sending the request */
+    bool has_client_certificate;
+    bool closed_while_judging; /* see client_auth.h */
 };
 
 enum fault fault_classify(const struct fault_evidence *evidence);
+
+/* True for the FAULT_TLS that concerns our certificate rather than the server's. */
+bool fault_is_refused_client(const struct fault_evidence *evidence);
 
 /* True if a lack of descriptors can cause this code without libcurl saying so. */
 bool fault_may_hide_shortage(CURLcode code);

@@ -71,7 +71,7 @@ int guard_on_connected(void *context, char *peer_ip, char *local_ip, int peer_po
     struct address peer;
     bool readable = address_parse(span_of(peer_ip), &peer);
     if (!check_address(transfer, readable ? &peer : NULL, peer_port)) {
-        transfer->attempt.own_fault = FAULT_BLOCKED;
+        transfer->attempt.own_fault = readable ? FAULT_BLOCKED : FAULT_NETWORK;
         return CURL_PREREQFUNC_ABORT;
     }
     transfer->attempt.connected = true;

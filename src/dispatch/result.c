@@ -111,7 +111,18 @@ static const char *curl_message(const struct transfer *transfer, CURLcode code)
     if (code == CURLE_UNSUPPORTED_PROTOCOL) {
         return "the answer is not HTTP/1.1 or HTTP/2; check the URL's scheme and port";
     }
+    if (code == CURLE_OUT_OF_MEMORY && transfer->attempt.connected) {
+        return "a line of the answer is too long";
+    }
     return transfer->curl_error[0] != '\0' ? transfer->curl_error : curl_easy_strerror(code);
+}
+
+/* Only the attempt that opened the connection can have met the judgement. */
+static bool closed_while_judging(const struct transfer *transfer)
+{
+    const struct client_auth_doubt *doubt = &transfer->commons->client_auth_doubt;
+    return doubt->peer == transfer->peer && doubt->closed_us >= transfer->attempt.started_us &&
+           transfer->attempt.address_allowed;
 }
 
 static void set_curl_fault(struct transfer *transfer, CURLcode code)
@@ -120,14 +131,23 @@ static void set_curl_fault(struct transfer *transfer, CURLcode code)
     const char *shortage = find_shortage(transfer, code);
     struct fault_evidence evidence = {
         .code = code,
-        .message = curl_message(transfer, code),
+        .message = shortage != NULL ? shortage : curl_message(transfer, code),
         .blocked = attempt->address_refused && !attempt->address_allowed,
         .shortage = shortage != NULL,
         .connected = attempt->connected,
+        .has_client_certificate = attempt->has_client_certificate,
+        .closed_while_judging = closed_while_judging(transfer),
     };
-    const char *text = shortage != NULL ? shortage : evidence.message;
-    set_fault(transfer, fault_classify(&evidence),
-              evidence.blocked ? transfer->own_error.text : text);
+    enum fault fault = fault_classify(&evidence);
+    bool refused = fault == FAULT_TLS && fault_is_refused_client(&evidence);
+    if (refused) {
+        error_write(&transfer->own_error,
+                    "the server wants a client certificate that it trusts; check the endpoint's "
+                    "client_cert_pem (%s)",
+                    evidence.message);
+    }
+    set_fault(transfer, fault,
+              refused || evidence.blocked ? transfer->own_error.text : evidence.message);
 }
 
 /* A final status decides, whatever became of the body. */

@@ -27,6 +27,14 @@ static size_t on_body(char *data, size_t item_size, size_t count, void *context)
     return transfer->attempt.received_bytes <= MAX_RESPONSE_BYTES ? size : 0;
 }
 
+static CURLcode on_new_tls(CURL *easy, void *ssl_context, void *context)
+{
+    (void)easy;
+    struct transfer *transfer = context;
+    client_auth_follow(ssl_context, transfer->peer, &transfer->commons->client_auth_doubt);
+    return CURLE_OK;
+}
+
 static void set_callbacks(struct transfer *transfer)
 {
     CURL *easy = transfer->easy;
@@ -40,6 +48,10 @@ static void set_callbacks(struct transfer *transfer)
     curl_easy_setopt(easy, CURLOPT_PREREQDATA, transfer);
     curl_easy_setopt(easy, CURLOPT_CLOSESOCKETFUNCTION, sockets_on_close);
     curl_easy_setopt(easy, CURLOPT_CLOSESOCKETDATA, &transfer->commons->sockets);
+    if (client_auth_is_supported()) {
+        curl_easy_setopt(easy, CURLOPT_SSL_CTX_FUNCTION, on_new_tls);
+        curl_easy_setopt(easy, CURLOPT_SSL_CTX_DATA, transfer);
+    }
 }
 
 static void set_lasting_options(CURL *easy, const struct dispatch_options *options)
@@ -151,6 +163,7 @@ static void begin_attempt(struct transfer *transfer, const struct dispatch_reque
     transfer->attempt = (struct attempt){
         .started_us = clock_monotonic_us(),
         .unguarded = request->unguarded,
+        .has_client_certificate = request->endpoint->client_cert_pem != NULL,
         .proxied = proxy != NULL && proxy[0] != '\0',
     };
     transfer->curl_error[0] = '\0';

@@ -2,6 +2,7 @@
  * buffers. Loop thread. */
 #pragma once
 
+#include "client_auth.h"
 #include "hookline/base/list.h"
 #include "request_headers.h"
 #include "sockets.h"
@@ -11,6 +12,7 @@ struct transfer_commons {
     struct dispatch_options options;
     int64_t configured_us; /* when `options` last changed, on the monotonic clock */
     struct sockets sockets;
+    struct client_auth_doubt client_auth_doubt;
 };
 
 /* What is known of the current attempt. Each starts with this zeroed. */
@@ -18,6 +20,7 @@ struct attempt {
     int64_t started_us;
     bool unguarded;
     bool proxied;
+    bool has_client_certificate;
 
     enum fault own_fault; /* found by us rather than by libcurl; `own_error` explains it */
     bool address_refused; /* by the guard; `own_error` says why */

@@ -6,7 +6,7 @@ import struct
 import pytest
 
 from support import NO_BREAKER, NO_RETRY_SOON, QUICK_RETRIES, CertificateAuthority, Hold, Reply
-from support import Silence, wait_until
+from support import Reset, Silence, wait_until
 from support.receiver import tls_context
 from support.tcp import TcpServer
 
@@ -148,14 +148,13 @@ def test_a_private_ca_replaces_the_usual_ones(trusting, receivers, ca, other_ca)
 
 @both_versions
 def test_each_endpoint_presents_its_own_certificate(trusting, receivers, ca, http2):
-    daemon = trusting(NO_RETRY_SOON)
+    daemon = trusting(ONE_TLS_ATTEMPT)
     receiver = receivers(tls=ca.issue(), client_ca=ca, http2=http2)
     names = ["first.test", "second.test"]
     endpoints = [daemon.add_endpoint(receiver.url(), **identity(ca.issue(name))) for name in names]
     for endpoint in endpoints * 2:
         deliver(daemon, endpoint=endpoint["id"])
-    anonymous = daemon.wait_for_attempts(daemon.send(url=receiver.url()))
-    assert anonymous["state"] == "pending"
+    assert "client_cert_pem" in tls_error(daemon, url=receiver.url())
     assert [request.client_name for request in receiver.requests] == names * 2
     assert [request.connection for request in receiver.requests] == [1, 2, 1, 2]
 
@@ -171,9 +170,18 @@ def test_a_missing_or_foreign_client_certificate_is_a_tls_fault(trusting, ca, ot
     daemon = trusting(ONE_TLS_ATTEMPT)
     with TcpServer(demand_certificate) as server:
         url = f"https://127.0.0.1:{server.port}"
-        assert "certificate" in tls_error(daemon, url=url)
+        assert "client_cert_pem" in tls_error(daemon, url=url)
         foreign = daemon.add_endpoint(url, **identity(other_ca.issue("foreign.test")))
-        assert "unknown ca" in tls_error(daemon, endpoint=foreign["id"])
+        assert "client_cert_pem" in tls_error(daemon, endpoint=foreign["id"])
+
+
+@both_versions
+def test_a_reset_after_an_accepted_certificate_is_no_tls_fault(trusting, receivers, ca, http2):
+    daemon = trusting(QUICK_RETRIES | ONE_TLS_ATTEMPT)
+    receiver = receivers(Reset(), 200, tls=ca.issue(), client_ca=ca, http2=http2)
+    endpoint = daemon.add_endpoint(receiver.url(), **identity(ca.issue("client.test")))
+    deliver(daemon, endpoint=endpoint["id"])
+    assert len(receiver.requests) == 2
 
 
 @both_versions

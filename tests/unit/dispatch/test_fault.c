@@ -42,6 +42,19 @@ static void a_refusal_is_tls(void **state)
     assert_int_equal(classify(CURLE_SEND_ERROR, "tlsv1 alert unknown ca"), FAULT_TLS);
 }
 
+static void hanging_up_on_a_client_certificate_is_tls(void **state)
+{
+    (void)state;
+    struct fault_evidence evidence = {CURLE_RECV_ERROR, "reset", .closed_while_judging = true};
+    assert_int_equal(fault_classify(&evidence), FAULT_TLS);
+    evidence.has_client_certificate = true;
+    assert_int_equal(fault_classify(&evidence), FAULT_NETWORK);
+    evidence.code = CURLE_SEND_ERROR;
+    assert_int_equal(fault_classify(&evidence), FAULT_TLS);
+    evidence.code = CURLE_OPERATION_TIMEDOUT;
+    assert_int_equal(fault_classify(&evidence), FAULT_TIMEOUT);
+}
+
 static void a_lasting_fault_of_ours_is_no_shortage(void **state)
 {
     (void)state;
@@ -72,6 +85,7 @@ int main(void)
         cmocka_unit_test(transport_errors_are_the_network),
         cmocka_unit_test(an_interrupted_handshake_is_the_network),
         cmocka_unit_test(a_refusal_is_tls),
+        cmocka_unit_test(hanging_up_on_a_client_certificate_is_tls),
         cmocka_unit_test(a_lasting_fault_of_ours_is_no_shortage),
         cmocka_unit_test(shortages_are_local),
         cmocka_unit_test(a_receiver_cannot_pose_as_a_shortage),
