@@ -1,20 +1,9 @@
 /* Follows OpenSSL's handshake as far as client certificates go. Loop thread. */
 #include "client_auth.h"
 
-#include "hookline/base/clock.h"
-#include "hookline/base/mem.h"
-
 #include <curl/curl.h>
 #include <openssl/ssl.h>
-#include <stdlib.h>
 #include <string.h>
-
-/* Owned by an SSL_CTX, of which libcurl makes one for each connection. */
-struct follower {
-    int64_t peer;
-    struct client_auth_doubt *latest;
-    bool awaits_judgement;
-};
 
 static void on_context_freed(void *context, void *item, CRYPTO_EX_DATA *items, int index,
                              long number, void *pointer)
@@ -24,11 +13,10 @@ static void on_context_freed(void *context, void *item, CRYPTO_EX_DATA *items, i
     (void)index;
     (void)number;
     (void)pointer;
-    struct follower *follower = item;
-    if (follower != NULL && follower->awaits_judgement) {
-        *follower->latest = (struct client_auth_doubt){follower->peer, clock_monotonic_us()};
+    struct client_auth *auth = item;
+    if (auth != NULL) {
+        auth->ssl_context = NULL;
     }
-    free(follower);
 }
 
 static int follower_index(void)
@@ -44,12 +32,15 @@ static void on_progress(const SSL *ssl, int event, int value)
 {
     (void)event;
     (void)value;
-    struct follower *follower = SSL_CTX_get_ex_data(SSL_get_SSL_CTX(ssl), follower_index());
+    struct client_auth *auth = SSL_CTX_get_ex_data(SSL_get_SSL_CTX(ssl), follower_index());
+    if (auth == NULL) {
+        return;
+    }
     OSSL_HANDSHAKE_STATE state = SSL_get_state(ssl);
     if (state == TLS_ST_CR_CERT_REQ) {
-        follower->awaits_judgement = SSL_version(ssl) >= TLS1_3_VERSION;
+        auth->awaits_judgement = SSL_version(ssl) >= TLS1_3_VERSION;
     } else if (state == TLS_ST_CR_SESSION_TICKET) {
-        follower->awaits_judgement = false;
+        auth->awaits_judgement = false;
     }
 }
 
@@ -59,13 +50,19 @@ bool client_auth_is_supported(void)
     return library != NULL && strncmp(library, "OpenSSL/", strlen("OpenSSL/")) == 0;
 }
 
-void client_auth_follow(void *ssl_context, int64_t peer, struct client_auth_doubt *latest)
+void client_auth_follow(struct client_auth *auth, void *ssl_context)
 {
-    struct follower *follower = mem_alloc(sizeof *follower);
-    *follower = (struct follower){.peer = peer, .latest = latest};
-    if (SSL_CTX_set_ex_data(ssl_context, follower_index(), follower) == 1) {
+    client_auth_reset(auth);
+    if (SSL_CTX_set_ex_data(ssl_context, follower_index(), auth) == 1) {
+        auth->ssl_context = ssl_context;
         SSL_CTX_set_info_callback(ssl_context, on_progress);
-    } else {
-        free(follower);
     }
+}
+
+void client_auth_reset(struct client_auth *auth)
+{
+    if (auth->ssl_context != NULL) {
+        SSL_CTX_set_ex_data(auth->ssl_context, follower_index(), NULL);
+    }
+    *auth = (struct client_auth){0};
 }

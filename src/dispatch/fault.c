@@ -74,7 +74,7 @@ static const struct rule *find_rule(const struct fault_evidence *evidence)
  * doubt, unless it hung up before it had even taken the request. */
 bool fault_is_refused_client(const struct fault_evidence *evidence)
 {
-    bool hung_up = evidence->closed_while_judging &&
+    bool hung_up = evidence->awaits_judgement &&
                    (!evidence->has_client_certificate || evidence->code == CURLE_SEND_ERROR);
     return find_rule(evidence) == NULL && (hung_up || names_refusal_alert(evidence->message));
 }

@@ -14,7 +14,7 @@ struct fault_evidence {
     bool shortage;       /* we lacked descriptors, memory or a local port */
     bool connected;      /* it got as far as sending the request */
     bool has_client_certificate;
-    bool closed_while_judging; /* see client_auth.h */
+    bool awaits_judgement; /* see client_auth.h */
 };
 
 enum fault fault_classify(const struct fault_evidence *evidence);

@@ -117,14 +117,6 @@ static const char *curl_message(const struct transfer *transfer, CURLcode code)
     return transfer->curl_error[0] != '\0' ? transfer->curl_error : curl_easy_strerror(code);
 }
 
-/* Only the attempt that opened the connection can have met the judgement. */
-static bool closed_while_judging(const struct transfer *transfer)
-{
-    const struct client_auth_doubt *doubt = &transfer->commons->client_auth_doubt;
-    return doubt->peer == transfer->peer && doubt->closed_us >= transfer->attempt.started_us &&
-           transfer->attempt.address_allowed;
-}
-
 static void set_curl_fault(struct transfer *transfer, CURLcode code)
 {
     const struct attempt *attempt = &transfer->attempt;
@@ -136,7 +128,7 @@ static void set_curl_fault(struct transfer *transfer, CURLcode code)
         .shortage = shortage != NULL,
         .connected = attempt->connected,
         .has_client_certificate = attempt->has_client_certificate,
-        .closed_while_judging = closed_while_judging(transfer),
+        .awaits_judgement = transfer->client_auth.awaits_judgement,
     };
     enum fault fault = fault_classify(&evidence);
     bool refused = fault == FAULT_TLS && fault_is_refused_client(&evidence);

@@ -30,8 +30,7 @@ static size_t on_body(char *data, size_t item_size, size_t count, void *context)
 static CURLcode on_new_tls(CURL *easy, void *ssl_context, void *context)
 {
     (void)easy;
-    struct transfer *transfer = context;
-    client_auth_follow(ssl_context, transfer->peer, &transfer->commons->client_auth_doubt);
+    client_auth_follow(context, ssl_context);
     return CURLE_OK;
 }
 
@@ -50,7 +49,7 @@ static void set_callbacks(struct transfer *transfer)
     curl_easy_setopt(easy, CURLOPT_CLOSESOCKETDATA, &transfer->commons->sockets);
     if (client_auth_is_supported()) {
         curl_easy_setopt(easy, CURLOPT_SSL_CTX_FUNCTION, on_new_tls);
-        curl_easy_setopt(easy, CURLOPT_SSL_CTX_DATA, transfer);
+        curl_easy_setopt(easy, CURLOPT_SSL_CTX_DATA, &transfer->client_auth);
     }
 }
 
@@ -166,6 +165,7 @@ static void begin_attempt(struct transfer *transfer, const struct dispatch_reque
         .has_client_certificate = request->endpoint->client_cert_pem != NULL,
         .proxied = proxy != NULL && proxy[0] != '\0',
     };
+    client_auth_reset(&transfer->client_auth);
     transfer->curl_error[0] = '\0';
     buf_clear(&transfer->answer);
     buf_clear(&transfer->url);
@@ -188,6 +188,7 @@ struct transfer *transfer_new(struct transfer_commons *commons)
 
 void transfer_free(struct transfer *transfer)
 {
+    client_auth_reset(&transfer->client_auth);
     curl_easy_cleanup(transfer->easy);
     buf_free(&transfer->url);
     url_clear(&transfer->target);

@@ -12,7 +12,6 @@ struct transfer_commons {
     struct dispatch_options options;
     int64_t configured_us; /* when `options` last changed, on the monotonic clock */
     struct sockets sockets;
-    struct client_auth_doubt client_auth_doubt;
 };
 
 /* What is known of the current attempt. Each starts with this zeroed. */
@@ -52,6 +51,7 @@ struct transfer {
     struct request_headers headers;
 
     struct attempt attempt;
+    struct client_auth client_auth; /* of a connection that this attempt opened */
     struct error own_error;
     char curl_error[CURL_ERROR_SIZE];
     struct buf answer; /* the start of the response's body */

@@ -45,7 +45,7 @@ static void a_refusal_is_tls(void **state)
 static void hanging_up_on_a_client_certificate_is_tls(void **state)
 {
     (void)state;
-    struct fault_evidence evidence = {CURLE_RECV_ERROR, "reset", .closed_while_judging = true};
+    struct fault_evidence evidence = {CURLE_RECV_ERROR, "reset", .awaits_judgement = true};
     assert_int_equal(fault_classify(&evidence), FAULT_TLS);
     evidence.has_client_certificate = true;
     assert_int_equal(fault_classify(&evidence), FAULT_NETWORK);
