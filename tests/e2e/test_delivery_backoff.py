@@ -180,12 +180,14 @@ def test_a_delivery_expires_behind_a_retry_after_hold(daemons, receivers):
 
 
 def test_a_request_under_way_at_max_age_can_still_succeed(daemons, receivers):
-    daemon = daemons(QUICK_RETRIES | {"policy.default.max_age": "2s"})
+    daemon = daemons(QUICK_RETRIES | {"policy.default.max_age": "10m"}, shims=["clock"])
     hold = Hold()
     receiver = receivers(500, hold)
     event_id = daemon.send(url=receiver.url())
     receiver.wait_for(2)
-    waiting = receivers(Reply(429, {"Retry-After": "3600"}))
-    daemon.wait_for_state(daemon.send(url=waiting.url()), "dead")
+    waiting = daemon.send(url=receivers(Reply(429, {"Retry-After": "3600"})).url())
+    daemon.wait_for_attempts(waiting)
+    daemon.clock.step(seconds=1200)
+    daemon.wait_for_state(waiting, "dead")
     hold.release()
     daemon.wait_for_state(event_id, "delivered")

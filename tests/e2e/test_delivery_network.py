@@ -68,7 +68,7 @@ def test_an_endpoints_own_timeout_replaces_the_default(daemons, receivers):
 
 
 def test_the_try_after_a_timeout_avoids_the_pooled_connections(daemons, receivers):
-    daemon = daemons(QUICK_RETRIES | {"delivery.timeout": "2s"})
+    daemon = daemons(QUICK_RETRIES)
     hold = Hold()
     receiver = receivers(hold)
     daemon.send_batch([{"url": receiver.url()}] * 4)
@@ -76,6 +76,7 @@ def test_the_try_after_a_timeout_avoids_the_pooled_connections(daemons, receiver
     hold.release()
     daemon.wait_for_counts(delivered=4)
 
+    daemon.reload({"delivery.timeout": "2s"})
     pooled = receiver.connections
     receiver.script(lambda request: Silence() if request.connection <= pooled else 200)
     delivery = daemon.wait_for_state(daemon.send(url=receiver.url()), "delivered")
