@@ -21,6 +21,7 @@
 | replies      | What a receiver can be told to do                               |
 | connection   | A receiver's HTTP/1.1 and HTTP/2                                |
 | certificates | A throw-away certificate authority                              |
+| terminal     | Running a command on a pseudo-terminal                          |
 | node         | Node.js scripts that use the packages of tests/package.json     |
 | wait         | Waiting for conditions                                          |
 """
