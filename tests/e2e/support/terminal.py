@@ -48,7 +48,8 @@ class Terminal:
         return self._written.decode(errors="replace").replace("\r\n", "\n")
 
     def wait_for(self, text):
-        wait_until(lambda: text in self.screen, lambda: f"{text!r} in {self.screen!r}")
+        wait_until(lambda: text in self.screen or self._closed, repr(text))
+        assert text in self.screen
 
     def type(self, text):
         os.write(self._master, text.encode())
