@@ -7,6 +7,7 @@
 #include "hookline/base/mem.h"
 
 #include <stdio.h>
+#include <string.h>
 
 enum { LABEL_WIDTH = 17 };
 
@@ -65,16 +66,31 @@ static enum style append_milliseconds(struct buf *out, struct span row, const ch
     return STYLE_PLAIN;
 }
 
+static enum style append_url(struct buf *out, struct span row, const char *path)
+{
+    struct buf url = {0};
+    append_text(&url, row, path);
+    const char *scheme_end = output_width() > 0 ? strstr(url.data, "://") : NULL;
+    buf_append_text(out, scheme_end != NULL ? scheme_end + strlen("://") : url.data);
+    buf_free(&url);
+    return STYLE_PLAIN;
+}
+
+static void append_item(struct buf *out, const struct json_walk *walk)
+{
+    if (walk->is_object) {
+        json_append_text(out, walk->name);
+        buf_append_text(out, ": ");
+    }
+    json_append_text(out, walk->value);
+}
+
 static enum style append_list(struct buf *out, struct span row, const char *path)
 {
     const char *separator = "";
     for (struct json_walk walk = json_walk(json_get(row, path)); json_next(&walk);) {
         buf_append_text(out, separator);
-        if (walk.is_object) {
-            json_append_text(out, walk.name);
-            buf_append_text(out, ": ");
-        }
-        json_append_text(out, walk.value);
+        append_item(out, &walk);
         separator = ", ";
     }
     return STYLE_PLAIN;
@@ -114,9 +130,11 @@ static enum style append_hold(struct buf *out, struct span row, const char *path
 }
 
 static enum style (*const formats[])(struct buf *out, struct span row, const char *path) = {
-    [CELL_TEXT] = append_text, [CELL_NUMBER] = append_number,     [CELL_STATE] = append_state,
-    [CELL_TIME] = append_time, [CELL_RELATIVE] = append_relative, [CELL_MS] = append_milliseconds,
-    [CELL_HOLD] = append_hold, [CELL_LIST] = append_list,         [CELL_OUTCOME] = append_outcome,
+    [CELL_TEXT] = append_text,         [CELL_NUMBER] = append_number,
+    [CELL_STATE] = append_state,       [CELL_TIME] = append_time,
+    [CELL_RELATIVE] = append_relative, [CELL_MS] = append_milliseconds,
+    [CELL_URL] = append_url,           [CELL_HOLD] = append_hold,
+    [CELL_LIST] = append_list,         [CELL_OUTCOME] = append_outcome,
 };
 
 enum style cell_append(struct buf *out, struct span row, const char *path, enum cell_format format)
@@ -138,15 +156,35 @@ void cell_print_detail(const char *label, enum style style, const char *text)
     buf_free(&line);
 }
 
-void cell_print_details(const struct detail *details, struct span object)
+static void print_members(const char *label, struct span object)
 {
     struct buf text = {0};
-    for (const struct detail *detail = details; detail->label != NULL; detail++) {
+    for (struct json_walk walk = json_walk(object); json_next(&walk); label = "") {
         buf_clear(&text);
-        enum style style = cell_append(&text, object, detail->path, detail->format);
-        if (text.size > 0) {
-            cell_print_detail(detail->label, style, text.data);
-        }
+        append_item(&text, &walk);
+        cell_print_detail(label, STYLE_PLAIN, text.data);
     }
     buf_free(&text);
+}
+
+static void print_value(const struct detail *detail, struct span object)
+{
+    struct buf text = {0};
+    enum style style = cell_append(&text, object, detail->path, detail->format);
+    if (text.size > 0) {
+        cell_print_detail(detail->label, style, text.data);
+    }
+    buf_free(&text);
+}
+
+void cell_print_details(const struct detail *details, struct span object)
+{
+    for (const struct detail *detail = details; detail->label != NULL; detail++) {
+        struct span value = json_get(object, detail->path);
+        if (json_walk(value).is_object) {
+            print_members(detail->label, value);
+        } else {
+            print_value(detail, object);
+        }
+    }
 }

@@ -10,6 +10,7 @@ enum cell_format {
     CELL_TIME,     /* the time, and how long ago that is */
     CELL_RELATIVE, /* "6h ago" on a terminal, otherwise as the API gave it */
     CELL_MS,
+    CELL_URL,     /* without its scheme on a terminal, to save room */
     CELL_LIST,    /* an array of strings, or an object of them */
     CELL_OUTCOME, /* the path is a prefix for "status" and "error" */
     CELL_HOLD,    /* what keeps the row, an endpoint, from sending; it takes no path */
@@ -26,7 +27,7 @@ struct detail {
     enum cell_format format;
 };
 
-/* Prints a labelled line for each value that is present. */
+/* Prints a labelled line for each value that is present, or for each member of an object. */
 void cell_print_details(const struct detail *details, struct span object);
 
 /* Prints one such line. */

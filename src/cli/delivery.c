@@ -21,7 +21,7 @@ static const struct column columns[] = {
     {"CREATED", "created_at", CELL_RELATIVE, FIT_ALWAYS},
     {"STATE", "state", CELL_STATE, FIT_ALWAYS},
     {"TRIES", "attempts", CELL_NUMBER, FIT_ALWAYS},
-    {"URL", "url", CELL_TEXT, FIT_CUT},
+    {"URL", "url", CELL_URL, FIT_CUT},
     {"LAST RESULT", "last_", CELL_OUTCOME, FIT_OPTIONAL},
     {"TYPE", "event_type", CELL_TEXT, FIT_OPTIONAL},
     {"ENDPOINT", "endpoint_id", CELL_TEXT, FIT_WHOLE},

@@ -30,7 +30,7 @@ static const struct column columns[] = {
     {"DELIVERY", "delivery_id", CELL_TEXT, FIT_ALWAYS},
     {"DIED", "dead_at", CELL_RELATIVE, FIT_ALWAYS},
     {"REASON", "reason", CELL_TEXT, FIT_ALWAYS},
-    {"URL", "url", CELL_TEXT, FIT_CUT},
+    {"URL", "url", CELL_URL, FIT_CUT},
     {"LAST RESULT", "last_", CELL_OUTCOME, FIT_OPTIONAL},
     {"TRIES", "attempts", CELL_NUMBER, FIT_OPTIONAL},
     {"TYPE", "event_type", CELL_TEXT, FIT_OPTIONAL},

@@ -24,7 +24,7 @@ static const struct column columns[] = {
     {"BREAKER", "breaker", CELL_STATE, FIT_ALWAYS},
     {"PENDING", "pending", CELL_NUMBER, FIT_ALWAYS},
     {"DLQ", "dlq", CELL_NUMBER, FIT_ALWAYS},
-    {"URL", "url", CELL_TEXT, FIT_CUT},
+    {"URL", "url", CELL_URL, FIT_CUT},
     {"TENANT", "tenant", CELL_TEXT, FIT_OPTIONAL},
     {"TYPES", "event_types", CELL_LIST, FIT_OPTIONAL},
     {0},

@@ -52,8 +52,8 @@ static const struct column backlog_columns[] = {
     {"PENDING", "pending", CELL_NUMBER, FIT_ALWAYS},
     {"OLDEST", "oldest_age_ms", CELL_MS, FIT_ALWAYS},
     {"HELD BY", "", CELL_HOLD, FIT_ALWAYS},
+    {"URL", "url", CELL_URL, FIT_CUT},
     {"LAST RESULT", "last_", CELL_OUTCOME, FIT_CUT},
-    {"URL", "url", CELL_TEXT, FIT_OPTIONAL},
     {0},
 };
 
@@ -61,14 +61,14 @@ static const struct column breaker_columns[] = {
     {"ENDPOINT", "endpoint_id", CELL_TEXT, FIT_ALWAYS},
     {"BREAKER", "breaker", CELL_STATE, FIT_ALWAYS},
     {"NEXT PROBE", "breaker_until", CELL_RELATIVE, FIT_ALWAYS},
-    {"URL", "url", CELL_TEXT, FIT_CUT},
+    {"URL", "url", CELL_URL, FIT_CUT},
     {0},
 };
 
 static const struct column dlq_columns[] = {
     {"ENDPOINT", "endpoint_id", CELL_TEXT, FIT_ALWAYS},
     {"DEAD", "count", CELL_NUMBER, FIT_ALWAYS},
-    {"URL", "url", CELL_TEXT, FIT_CUT},
+    {"URL", "url", CELL_URL, FIT_CUT},
     {0},
 };
 

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <wchar.h>
 
-enum { GAP = 2, MIN_CUT_WIDTH = 22, MAX_HELD_ROWS = 1000 };
+enum { GAP = 2, READABLE_WIDTH = 28, LEAST_WIDTH = 12, MAX_HELD_ROWS = 1000 };
 
 struct table_cell {
     char *text; /* safe for a terminal */
@@ -79,14 +79,14 @@ static void measure(struct table *table, size_t count, bool keep_empty)
     }
 }
 
-/* With `cut`, as if each column that may be cut were at its narrowest. */
+/* With `cut`, as if each column that may be cut were cut as far as stays readable. */
 static size_t total_width(const struct table *table, size_t count, bool cut)
 {
     size_t total = table->indent;
     for (size_t i = 0; i < count; i++) {
         size_t width = table->widths[i];
-        if (cut && may_cut(&table->columns[i]) && width > MIN_CUT_WIDTH) {
-            width = MIN_CUT_WIDTH;
+        if (cut && may_cut(&table->columns[i]) && width > READABLE_WIDTH) {
+            width = READABLE_WIDTH;
         }
         total += width > 0 ? width + GAP : 0;
     }
@@ -98,7 +98,7 @@ static bool narrow_widest(struct table *table, size_t count)
     size_t *widest = NULL;
     for (size_t i = 0; i < count; i++) {
         if (may_cut(&table->columns[i]) &&
-            table->widths[i] > (widest != NULL ? *widest : MIN_CUT_WIDTH)) {
+            table->widths[i] > (widest != NULL ? *widest : LEAST_WIDTH)) {
             widest = &table->widths[i];
         }
     }

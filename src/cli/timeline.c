@@ -40,7 +40,7 @@ static const struct meaning waits[] = {
     {"schedule", "it is scheduled for later"},
     {"backoff", "it is backing off after a failure"},
     {"retry_after", "the receiver asked for a pause with Retry-After"},
-    {"breaker", "the endpoint's breaker is open after repeated failures"},
+    {"breaker", "the endpoint's breaker is open; 'hookline endpoint resume' closes it"},
     {"pause", "the endpoint is paused; 'hookline endpoint resume' lets it go"},
     {"order", "an earlier delivery with its ordering key is still pending"},
     {"capacity", "it is due, and queued behind a concurrency or rate limit"},

@@ -125,7 +125,7 @@ def test_status_leads_with_what_is_wrong(daemons, receivers):
     shown = daemon.cli("status").stdout
     assert "! 1 breaker is open" in shown and "! 1 dead letter" in shown
     assert "8 under 5m" in shown and "1 rejected" in shown and " free; database " in shown
-    assert re.search(r"^  down +8 +\S+ +breaker +503 +http://", shown, re.M)
+    assert re.search(r"^  down +8 +\S+ +breaker +http:\S+ +503$", shown, re.M)
 
 
 @pytest.fixture
