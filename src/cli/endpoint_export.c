@@ -12,13 +12,13 @@
 
 static const struct flag export_flags[] = {
     {"tenant", FLAG_TEXT, "TENANT", "tenant", "only this tenant's"},
-    {"secrets", FLAG_SWITCH, NULL, NULL, "include the secrets; keep the file private"},
+    {"secrets", FLAG_SWITCH, NULL, NULL, "include secrets and credentials; keep it private"},
     {0},
 };
 
 static const char *const secret_fields[] = {"secret", "signing_key", "client_key_pem"};
 
-/* `secrets` is the answer of the endpoint's secret route, or empty. */
+/* `secrets` is the answer of the endpoint's credentials route, or empty. */
 static void append_record(struct buf *line, struct span endpoint, struct span secrets)
 {
     buf_append_char(line, '{');
@@ -52,8 +52,8 @@ static bool export_one(struct client *client, struct span endpoint, bool with_se
 {
     struct json_text id = json_text(endpoint, "id");
     if (with_secrets &&
-        !client_call(client,
-                     &(struct request){.path = ENDPOINTS, .id = id.text, .action = "/secret"})) {
+        !client_call(client, &(struct request){
+                                 .path = ENDPOINTS, .id = id.text, .action = "/credentials"})) {
         return false;
     }
     struct buf line = {0};
@@ -88,8 +88,7 @@ static int call_export(struct client *client, const struct args *args)
                     args_has(args, "secrets") ? "with" : "without");
     }
     if (incomplete > 0) {
-        output_note("Credentials are masked or left out in %s of them; another daemon needs those "
-                    "filled in.",
+        output_note("Credentials are masked in %s of them; another daemon needs --secrets.",
                     output_number(incomplete).text);
     }
     return STATUS_DONE;

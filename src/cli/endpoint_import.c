@@ -122,15 +122,13 @@ static void put_differences(struct buf *body, struct span record, struct span sh
 static enum result update(struct import *import, struct span record, struct span current)
 {
     struct json_text id = json_text(current, "id");
-    struct request secrets = {.path = ENDPOINTS, .id = id.text, .action = "/secret"};
-    bool has_secret = json_has(record, "secret");
-    if (has_secret && !client_try(import->client, &secrets)) {
+    struct request credentials = {.path = ENDPOINTS, .id = id.text, .action = "/credentials"};
+    if (!client_try(import->client, &credentials)) {
         return FAILED;
     }
     struct buf body = {0};
     buf_append_char(&body, '{');
-    put_differences(&body, record, current,
-                    has_secret ? client_answer(import->client) : span_of(""));
+    put_differences(&body, record, current, client_answer(import->client));
     buf_append_char(&body, '}');
     struct request edit = {
         .method = "PATCH", .path = ENDPOINTS, .id = id.text, .body = buf_span(&body)};

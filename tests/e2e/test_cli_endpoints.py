@@ -71,13 +71,16 @@ def test_test_shows_the_first_attempt(daemons, receivers):
     assert "is paused" in held.stdout
 
 
-def test_export_and_import_round_trip(daemons, receiver):
+def test_export_and_import_round_trip(daemons, receiver, ca):
     source, target = daemons(), daemons()
     settings = {"tenant": "acme", "event_types": [], "rate": "30/m", "headers": {"X-Zone": "é"}}
+    certificate = ca.issue()
+    settings |= {"client_cert_pem": certificate.cert_pem, "client_key_pem": certificate.key_pem}
+    settings["headers"]["Authorization"] = "Bearer hidden"
     source.add_endpoint(receiver.url(), id="crm", description="own id", **settings)
     source.cli("endpoint", "pause", "crm")
     for description in ("twin 1", "twin 2"):
-        source.add_endpoint(receiver.url(), description=description)
+        source.add_endpoint(receiver.url().replace("://", "://u:p@"), description=description)
     source.send(url=receiver.url("/implicit"))
     text = source.cli("endpoint", "export", "--secrets").stdout
 
@@ -87,6 +90,8 @@ def test_export_and_import_round_trip(daemons, receiver):
     before, after = exported(source, "--secrets"), exported(target, "--secrets")
     assert before[0] == after[0] and before[0]["state"] == "paused"
     assert [each | {"id": 0} for each in before] == [each | {"id": 0} for each in after]
+    credentials = [daemon.get("/v1/endpoints/crm/credentials").json for daemon in (source, target)]
+    assert credentials[0] == credentials[1]
     assert all("secret" not in record for record in exported(source))
 
 
