@@ -156,7 +156,7 @@ def test_the_sandbox_allows_all_that_the_daemon_does(scratch, manager, receivers
     service.dns.set("hooks.test", "127.0.0.1")
     service.expect_delivery(receivers(tls=ca.issue("hooks.test"), http2=True), host="hooks.test")
     service.wait_for_state(service.send(url=receivers(400).url()), "dead")
-    for path in ("/v1/status", "/v1/dlq", "/metrics"):
+    for path in ("/v1/status", "/v1/dlq", "/v1/events"):
         assert service.get(path).status == 200
     service.reload()
     last_line = re.compile(rf"^{service.process.pid} +\+\+\+ exited", re.MULTILINE)
