@@ -13,9 +13,10 @@ CREATE TABLE ledger (
     delivered INTEGER NOT NULL,
     dead INTEGER NOT NULL,
     cancelled INTEGER NOT NULL,
-    dead_letters INTEGER NOT NULL
+    dead_letters INTEGER NOT NULL,
+    swept_key INTEGER NOT NULL DEFAULT 0 -- retention has judged every event up to here
 );
-INSERT INTO ledger VALUES (0, 0, 0, 0, 0, 0, 0);
+INSERT INTO ledger VALUES (0, 0, 0, 0, 0, 0, 0, 0);
 
 -- Rarely written facts about the whole database.
 CREATE TABLE property (
@@ -61,6 +62,9 @@ CREATE TABLE endpoint (
     breaker_until_ms INTEGER NOT NULL DEFAULT 0, -- 0 is closed; once past, half-open
     breaker_cooldown_ms INTEGER NOT NULL DEFAULT 0,
     hold_until_ms INTEGER NOT NULL DEFAULT 0, -- Retry-After
+    -- These two tell, with no index on history, when the last delivery to it is gone.
+    used_key INTEGER NOT NULL DEFAULT 0, -- no event for it is newer; implicit and deleted only
+    kept INTEGER NOT NULL DEFAULT 0, -- its events that retention has passed and had to keep
     description TEXT,
     headers TEXT, -- a JSON object
     ca_pem TEXT,
@@ -71,6 +75,10 @@ CREATE INDEX endpoint_deleted ON endpoint (id) WHERE state = 3;
 CREATE UNIQUE INDEX endpoint_by_url ON endpoint (tenant, url) WHERE kind = 0 AND state <> 3;
 CREATE INDEX endpoint_by_tenant ON endpoint (tenant) WHERE kind IN (1, 2) AND state <> 3;
 CREATE INDEX endpoint_declared ON endpoint (key) WHERE kind = 2;
+-- An implicit endpoint that someone has paused or edited is not forgotten.
+CREATE INDEX endpoint_forgettable ON endpoint (used_key) WHERE kept = 0 AND
+    (state = 3 OR (kind = 0 AND state = 0 AND
+                   coalesce(description, policy, concurrency, rate, timeout_ms) IS NULL));
 CREATE INDEX endpoint_tripped ON endpoint (key) WHERE breaker_until_ms > 0 AND state <> 3;
 CREATE INDEX endpoint_stopped ON endpoint (state) WHERE state IN (1, 2);
 
@@ -176,6 +184,39 @@ CREATE TABLE dead_letter_count (
     reason INTEGER NOT NULL,
     letters INTEGER NOT NULL,
     PRIMARY KEY (endpoint_key, reason)
+) WITHOUT ROWID;
+
+-- Events that retention had to keep, to be judged again once `ended_ms` is old enough.
+CREATE TABLE revisit (
+    event_key INTEGER PRIMARY KEY,
+    ended_ms INTEGER NOT NULL
+);
+CREATE INDEX revisit_by_time ON revisit (ended_ms);
+
+-- The range of keys and the counts move in the same transaction as the rows that they cover.
+CREATE TABLE replay (
+    key INTEGER PRIMARY KEY,
+    state INTEGER NOT NULL, -- as in store/bulk.h
+    of_dead_letters INTEGER NOT NULL, -- else of delivered deliveries
+    description TEXT NOT NULL,
+    rate REAL NOT NULL,
+    low_key INTEGER NOT NULL,
+    high_key INTEGER NOT NULL,
+    matched INTEGER NOT NULL,
+    queued INTEGER NOT NULL DEFAULT 0,
+    skipped INTEGER NOT NULL DEFAULT 0,
+    created_ms INTEGER NOT NULL,
+    finished_ms INTEGER
+);
+CREATE INDEX replay_by_end ON replay (finished_ms);
+
+-- The filter of a running replay.
+CREATE TABLE replay_condition (
+    replay_key INTEGER NOT NULL,
+    field INTEGER NOT NULL, -- as in store/filter.h
+    number INTEGER NOT NULL,
+    text TEXT,
+    PRIMARY KEY (replay_key, field)
 ) WITHOUT ROWID;
 
 -- A delivery with its ids and names spelled out: what the public views and the API share.

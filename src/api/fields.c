@@ -209,6 +209,16 @@ bool field_read_line(struct field field, size_t max_bytes, char **text)
            field_refuse(field, "must not hold control characters, such as a line break");
 }
 
+bool field_read_flag(struct field field, bool *flag)
+{
+    if (!field_is_set(field)) {
+        return true;
+    }
+    *flag = span_equals(field.value, "true");
+    return *flag || span_equals(field.value, "false") ||
+           field_refuse(field, "must be true or false");
+}
+
 bool field_read_integer(struct field field, int64_t low, int64_t high, int64_t *number)
 {
     if (!field_is_set(field)) {

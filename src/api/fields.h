@@ -56,6 +56,7 @@ bool field_read_text(struct field field, size_t max_bytes, char **text);
 /* A string that is not empty and has no control characters. */
 bool field_read_line(struct field field, size_t max_bytes, char **text);
 
+bool field_read_flag(struct field field, bool *flag);
 bool field_read_integer(struct field field, int64_t low, int64_t high, int64_t *number);
 bool field_read_duration(struct field field, int64_t low_ms, int64_t high_ms, int64_t *duration_ms);
 bool field_read_time(struct field field, int64_t *at_ms);

@@ -100,6 +100,11 @@ void read_endpoints(struct call *call)
     list(call, QUERY_ENDPOINTS, ROWS_ENDPOINTS);
 }
 
+void read_replays(struct call *call)
+{
+    list(call, QUERY_REPLAYS, ROWS_REPLAYS);
+}
+
 /* Nothing is written when an attempt starts, so only the engine knows of it. */
 static void mark_sending(const struct engine *engine, const struct store_query *query)
 {

@@ -28,6 +28,18 @@ const struct route ROUTES[] = {
     {"POST", "/v1/endpoints/{id}/secret/rotate", ROLE_ADMIN, BODY_SMALL, QUERY_NONE,
      secrets_rotate},
 
+    {"POST", "/v1/events/{id}/cancel", ROLE_ADMIN, BODY_NONE, QUERY_NONE, withdraw_cancel},
+    {"DELETE", "/v1/events/{id}", ROLE_ADMIN, BODY_NONE, QUERY_NONE, withdraw_erase},
+    {"POST", "/v1/deliveries/cancel", ROLE_ADMIN, BODY_SMALL, QUERY_OWN, bulk_cancel},
+    {"DELETE", "/v1/dlq", ROLE_ADMIN, BODY_NONE, QUERY_OWN, bulk_discard},
+
+    {"POST", "/v1/replays", ROLE_ADMIN, BODY_SMALL, QUERY_NONE, replays_start},
+    {"GET", "/v1/replays", ROLE_READ, BODY_NONE, QUERY_OWN, read_replays},
+    {"GET", "/v1/replays/{id}", ROLE_READ, BODY_NONE, QUERY_NONE, replays_show},
+    {"DELETE", "/v1/replays/{id}", ROLE_ADMIN, BODY_NONE, QUERY_NONE, replays_cancel},
+
+    {"GET", "/v1/backup", ROLE_ADMIN, BODY_NONE, QUERY_NONE, backup_send},
+
     {"GET", "/healthz", ROLE_NONE, BODY_NONE, QUERY_OWN, health_live},
     {"GET", "/readyz", ROLE_NONE, BODY_NONE, QUERY_OWN, health_ready},
     {0},

@@ -43,6 +43,7 @@ void read_deliveries(struct call *call);
 void read_dlq(struct call *call);
 void read_endpoints(struct call *call);
 void read_endpoint(struct call *call);
+void read_replays(struct call *call);
 
 /* read_status.c */
 void read_status(struct call *call);
@@ -59,3 +60,19 @@ void endpoints_resume(struct call *call);
 void secrets_show(struct call *call);
 void secrets_export(struct call *call);
 void secrets_rotate(struct call *call);
+
+/* withdraw.c */
+void withdraw_cancel(struct call *call);
+void withdraw_erase(struct call *call);
+
+/* bulk.c */
+void bulk_cancel(struct call *call);
+void bulk_discard(struct call *call);
+
+/* replays.c */
+void replays_start(struct call *call);
+void replays_show(struct call *call);
+void replays_cancel(struct call *call);
+
+/* backup.c */
+void backup_send(struct call *call);

@@ -66,6 +66,7 @@ static void submit_rules(struct engine *engine)
     configure->rules.max_backlog = settings->intake.max_backlog;
     configure->rules.max_endpoint_backlog = settings->intake.max_endpoint_backlog;
     configure->rules.idempotency_window_ms = settings->intake.idempotency_window_ms;
+    configure->rules.history_ms = settings->retention.delivered_ms;
     configure->rules.policies = settings->policies;
     store_submit(engine->store, &configure->request);
 }

@@ -7,8 +7,14 @@
 
 static void for_each_handle(struct engine *engine, void (*apply)(struct engine *, uv_handle_t *))
 {
-    void *handles[] = {&engine->pump,         &engine->pump_wanted,     &engine->sched_timer,
-                       &engine->upkeep_timer, &engine->postponed_timer, &engine->grace_timer};
+    void *handles[] = {&engine->pump,
+                       &engine->pump_wanted,
+                       &engine->sched_timer,
+                       &engine->upkeep_timer,
+                       &engine->postponed_timer,
+                       &engine->replay_timer,
+                       &engine->retention_timer,
+                       &engine->grace_timer};
     for (size_t i = 0; i < COUNT_OF(handles); i++) {
         apply(engine, handles[i]);
     }
@@ -27,6 +33,8 @@ static void init_handles(struct engine *engine, uv_loop_t *loop)
     uv_timer_init(loop, &engine->sched_timer);
     uv_timer_init(loop, &engine->upkeep_timer);
     uv_timer_init(loop, &engine->postponed_timer);
+    uv_timer_init(loop, &engine->replay_timer);
+    uv_timer_init(loop, &engine->retention_timer);
     uv_timer_init(loop, &engine->grace_timer);
     for_each_handle(engine, adopt_handle);
 }
@@ -69,11 +77,14 @@ struct engine *engine_open(uv_loop_t *loop, const struct settings *settings, int
     crypto_random(&engine->jitter, sizeof engine->jitter);
     list_init(&engine->sent);
     list_init(&engine->postponed);
+    list_init(&engine->replays.waiting);
     engine->survey_wanted = true;
 
     init_handles(engine, loop);
     wall_start(engine);
     configure_store(engine);
+    replays_look_for_new(engine);
+    retention_start(engine);
     upkeep_start(engine);
     pump_start(engine);
     return engine;
@@ -88,6 +99,7 @@ void engine_configure(struct engine *engine, const struct settings *settings)
     sched_configure(engine->sched, &rules, clock_monotonic_ms());
     dispatch_configure(engine->dispatcher, &dispatching);
     configure_store(engine);
+    retention_start(engine);
     pump_soon(engine);
 }
 
@@ -177,6 +189,7 @@ void engine_close(struct engine *engine)
     postpone_submit_all(engine);
     tally_flush(engine);
     store_close(engine->store);
+    replays_free(engine);
     sched_free(engine->sched, job_free);
     for_each_handle(engine, close_handle);
 }

@@ -50,6 +50,9 @@ void notices_on_notice(void *context, const struct store_notice *notice)
             attempt_log_unattempted_death(notice);
         }
         break;
+    case NOTICE_REPLAY_STARTED:
+        replays_look_for_new(engine);
+        break;
     case NOTICE_ENDPOINT_CHANGED:
         sched_reload(engine->sched, delivery->endpoint_key, false, now_ms);
         break;

@@ -38,6 +38,12 @@ struct clock_watch {
     int64_t distrusted_until_ms; /* monotonic */
 };
 
+struct replays {
+    struct list waiting; /* for their next slice's time; the others are in the store */
+    int64_t last_loaded_key;
+    bool loading;
+};
+
 struct engine {
     const struct settings *settings;
     struct engine_hooks hooks;
@@ -53,6 +59,8 @@ struct engine {
     uv_timer_t sched_timer;
     uv_timer_t upkeep_timer;
     uv_timer_t postponed_timer;
+    uv_timer_t replay_timer;
+    uv_timer_t retention_timer;
     uv_timer_t grace_timer;
     int open_handles;
 
@@ -61,6 +69,7 @@ struct engine {
     struct clock_watch clock;
     struct store_survey survey;
     struct map tallies;
+    struct replays replays;
 
     bool ready;
     bool draining;
@@ -71,6 +80,7 @@ struct engine {
     bool survey_wanted;
     bool expiring;
     bool flushing;
+    bool purging;
     int64_t next_local_fault_log_ms;
 };
 
@@ -143,6 +153,13 @@ void upkeep_start(struct engine *engine);
 
 /* expiry.c */
 void expiry_run_if_due(struct engine *engine);
+
+/* replays.c: runs the stored replays at their pace. */
+void replays_look_for_new(struct engine *engine);
+void replays_free(struct engine *engine);
+
+/* retention.c: starts the timer, or sets it anew after a reload. */
+void retention_start(struct engine *engine);
 
 /* tally.c: endpoints' statistics. */
 void tally_add(struct engine *engine, const struct attempt_report *report);

@@ -60,12 +60,9 @@ void http_request_add_header(struct http_request *request, const char *name, con
     buf_append(&request->headers, value, strlen(value) + 1);
 }
 
-static struct MHD_Response *new_response(const char *content_type, const struct buf *headers,
-                                         struct buf *body)
+static struct MHD_Response *with_headers(struct MHD_Response *response, const char *content_type,
+                                         const struct buf *headers)
 {
-    size_t size = body->size;
-    struct MHD_Response *response =
-        MHD_create_response_from_buffer(size, buf_take(body), MHD_RESPMEM_MUST_FREE);
     if (response == NULL) {
         abort(); /* out of memory, as in mem.h */
     }
@@ -88,14 +85,29 @@ static void resume(struct http_request *request)
     http_pump_soon(request->server);
 }
 
-void http_request_answer(struct http_request *request, int status, const char *content_type,
-                         struct buf *body)
+static void answer(struct http_request *request, int status, const char *content_type,
+                   struct MHD_Response *response)
 {
     request->status = status;
-    request->response = new_response(content_type, &request->headers, body);
+    request->response = with_headers(response, content_type, &request->headers);
     if (list_is_linked(&request->link)) {
         resume(request);
     }
+}
+
+void http_request_answer(struct http_request *request, int status, const char *content_type,
+                         struct buf *body)
+{
+    size_t size = body->size;
+    answer(request, status, content_type,
+           MHD_create_response_from_buffer(size, buf_take(body), MHD_RESPMEM_MUST_FREE));
+}
+
+void http_request_answer_file(struct http_request *request, const char *content_type,
+                              int descriptor, int64_t size_bytes)
+{
+    answer(request, MHD_HTTP_OK, content_type,
+           MHD_create_response_from_fd64((uint64_t)size_bytes, descriptor));
 }
 
 void http_request_resume_all(struct http_server *server)

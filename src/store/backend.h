@@ -32,5 +32,9 @@ void backend_tidy(struct backend *backend);
 /* Reader thread: answers each request of the batch. */
 void backend_read(struct backend *backend, struct batch *batch);
 
-/* Any thread. */
+/* Backup thread: makes the copy that each request of the batch asks for. */
+void backend_copy(struct backend *backend, struct batch *batch);
+
+/* Any thread. The first makes copies fail from now on. */
+void backend_interrupt(struct backend *backend);
 struct store_disk backend_disk(const struct backend *backend);

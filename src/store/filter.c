@@ -21,6 +21,7 @@ static const unsigned FIELDS[] = {
     [ROWS_ENDPOINTS] = FILTER_BIT(FILTER_TENANT) | FILTER_BIT(FILTER_HOST) |
                        FILTER_BIT(FILTER_ENDPOINT_STATE) | FILTER_BIT(FILTER_BREAKER) |
                        FILTER_BIT(FILTER_IMPLICIT) | FILTER_BIT(FILTER_SEARCH),
+    [ROWS_REPLAYS] = 0,
 };
 
 unsigned filter_fields_of(enum filter_rows rows)

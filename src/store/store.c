@@ -9,20 +9,22 @@
 /* Keeps one commit short enough for the requests that wait behind it. */
 enum { MAX_WRITES_PER_COMMIT = 4096 };
 
-static const struct worker_job WRITER = {"store-write", MAX_WRITES_PER_COMMIT, backend_write,
-                                         backend_tidy};
-static const struct worker_job READER = {"store-read", 1, backend_read, NULL};
+enum worker_role { WRITER, READER, COPIER, WORKER_COUNT };
+
+static const struct worker_job JOBS[WORKER_COUNT] = {
+    [WRITER] = {"store-write", MAX_WRITES_PER_COMMIT, backend_write, backend_tidy},
+    [READER] = {"store-read", 1, backend_read, NULL},
+    [COPIER] = {"store-backup", 1, backend_copy, NULL},
+};
 
 struct store {
     struct store_options options;
     struct backend *backend;
     struct store_summary summary;
-    struct worker writer;
-    struct worker reader;
+    struct worker workers[WORKER_COUNT];
 
     /* What one turn of the loop submits is handed over together, so that it shares a commit. */
-    struct list writes;
-    struct list reads;
+    struct list submitted[WORKER_COUNT];
     uv_idle_t hand_over;
 
     uv_async_t finished;
@@ -34,17 +36,27 @@ static void hand_over(uv_idle_t *handle)
 {
     struct store *store = handle->data;
     uv_idle_stop(handle);
-    worker_add(&store->writer, &store->writes);
-    worker_add(&store->reader, &store->reads);
+    for (enum worker_role role = 0; role < WORKER_COUNT; role++) {
+        worker_add(&store->workers[role], &store->submitted[role]);
+    }
+}
+
+static enum worker_role role_for(enum store_operation operation)
+{
+    if (operation == STORE_BACKUP) {
+        return COPIER;
+    }
+    return operation >= STORE_QUERY ? READER : WRITER;
 }
 
 void store_submit(struct store *store, struct store_request *request)
 {
-    bool reads = request->operation == STORE_QUERY;
-    list_append(reads ? &store->reads : &store->writes, &request->link);
-    if (!store->closing) {
-        uv_idle_start(&store->hand_over, hand_over);
+    if (store->closing) {
+        list_append(&store->submitted[WRITER], &request->link); /* for refuse_leftovers */
+        return;
     }
+    list_append(&store->submitted[role_for(request->operation)], &request->link);
+    uv_idle_start(&store->hand_over, hand_over);
 }
 
 static void complete_batch(struct store *store, struct batch *batch)
@@ -68,15 +80,14 @@ static void complete_batch(struct store *store, struct batch *batch)
 static void complete_finished(uv_async_t *handle)
 {
     struct store *store = handle->data;
-    struct batch *batch;
-
-    while ((batch = worker_take_finished(&store->writer)) != NULL) {
-        store->summary = batch->summary;
-        store->options.on_commit(store->options.context);
-        complete_batch(store, batch);
-    }
-    while ((batch = worker_take_finished(&store->reader)) != NULL) {
-        complete_batch(store, batch);
+    for (enum worker_role role = 0; role < WORKER_COUNT; role++) {
+        for (struct batch *batch; (batch = worker_take_finished(&store->workers[role])) != NULL;) {
+            if (role == WRITER) {
+                store->summary = batch->summary;
+                store->options.on_commit(store->options.context);
+            }
+            complete_batch(store, batch);
+        }
     }
 }
 
@@ -90,16 +101,16 @@ struct store *store_open(uv_loop_t *loop, const struct store_options *options, s
         return NULL;
     }
 
-    list_init(&store->writes);
-    list_init(&store->reads);
     uv_idle_init(loop, &store->hand_over);
     uv_async_init(loop, &store->finished, complete_finished);
     store->hand_over.data = store;
     store->finished.data = store;
     store->open_handles = 2;
 
-    worker_start(&store->writer, &WRITER, store->backend, &store->finished);
-    worker_start(&store->reader, &READER, store->backend, &store->finished);
+    for (enum worker_role role = 0; role < WORKER_COUNT; role++) {
+        list_init(&store->submitted[role]);
+        worker_start(&store->workers[role], &JOBS[role], store->backend, &store->finished);
+    }
     return store;
 }
 
@@ -116,10 +127,8 @@ struct store_disk store_disk(const struct store *store)
 /* Fails what completions submitted after the workers had stopped. */
 static void refuse_leftovers(struct store *store)
 {
-    while (!list_is_empty(&store->writes) || !list_is_empty(&store->reads)) {
-        list_splice(&store->writes, &store->reads);
-        struct store_request *request =
-            CONTAINER_OF(list_pop(&store->writes), struct store_request, link);
+    for (struct list *link; (link = list_pop(&store->submitted[WRITER])) != NULL;) {
+        struct store_request *request = CONTAINER_OF(link, struct store_request, link);
         request->result = STORE_UNAVAILABLE;
         request->done(request);
     }
@@ -137,8 +146,10 @@ void store_close(struct store *store)
 {
     hand_over(&store->hand_over);
     store->closing = true;
-    worker_stop(&store->reader);
-    worker_stop(&store->writer);
+    backend_interrupt(store->backend);
+    for (enum worker_role role = 0; role < WORKER_COUNT; role++) {
+        worker_stop(&store->workers[role]);
+    }
     complete_finished(&store->finished);
     refuse_leftovers(store);
 

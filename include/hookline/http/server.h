@@ -87,6 +87,10 @@ void http_request_limit_body(struct http_request *request, size_t max_bytes);
 /* Adds a header to the coming answer. Both texts are copied. */
 void http_request_add_header(struct http_request *request, const char *name, const char *value);
 
+/* In place of http_request_answer: sends a whole file, and closes the descriptor. */
+void http_request_answer_file(struct http_request *request, const char *content_type,
+                              int descriptor, int64_t size_bytes);
+
 /* Call it once. It takes the buffer's memory and leaves it zeroed. `content_type` may be NULL. */
 void http_request_answer(struct http_request *request, int status, const char *content_type,
                          struct buf *body);

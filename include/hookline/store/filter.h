@@ -4,7 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A row must meet every condition that is set. The comments say where each keeps its value. */
+/* A row must meet every condition that is set. The comments say where each keeps its value.
+ * A running replay stores these numbers, so add new ones at the end. */
 enum filter_field {
     FILTER_DELIVERY_ID,     /* text, and its key in number */
     FILTER_EVENT_ID,        /* likewise */
@@ -36,7 +37,7 @@ struct store_filter {
     } values[FILTER_FIELD_COUNT];
 };
 
-enum filter_rows { ROWS_EVENTS, ROWS_DELIVERIES, ROWS_DEAD_LETTERS, ROWS_ENDPOINTS };
+enum filter_rows { ROWS_EVENTS, ROWS_DELIVERIES, ROWS_DEAD_LETTERS, ROWS_ENDPOINTS, ROWS_REPLAYS };
 
 /* The FILTER_BIT of each field that these rows can be filtered by. */
 unsigned filter_fields_of(enum filter_rows rows);

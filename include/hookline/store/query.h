@@ -14,10 +14,12 @@ enum query_kind {
     QUERY_DELIVERIES,
     QUERY_DEAD_LETTERS,
     QUERY_ENDPOINTS,
+    QUERY_REPLAYS,
 
     /* One thing, or STORE_NOT_FOUND. */
     QUERY_EVENT,    /* by FILTER_EVENT_ID; its deliveries are paged by size, oldest first */
     QUERY_ENDPOINT, /* by FILTER_ENDPOINT */
+    QUERY_REPLAY,   /* by its key in `from_key` */
 
     /* Counts. */
     QUERY_STATUS,      /* with at most `limit` endpoints in each of its lists */

@@ -14,7 +14,7 @@
 
 struct store;
 
-/* Each has a struct of the like name, whose first member is the store_request. */
+/* Each has a struct in a header beside this one, whose first member is the store_request. */
 enum store_operation {
     STORE_ACCEPT,
     STORE_FETCH,
@@ -29,7 +29,20 @@ enum store_operation {
     STORE_SET_ENDPOINT_STATE,
     STORE_DECLARE_ENDPOINTS,
     STORE_KEYS,
+    STORE_CANCEL,
+    STORE_DISCARD,
+    STORE_WITHDRAW_EVENT,
+    STORE_START_REPLAY,
+    STORE_LOAD_REPLAY,
+    STORE_ADVANCE_REPLAY,
+    STORE_CANCEL_REPLAY,
+    STORE_PURGE,
+
+    /* These only read, and keep no order with the others. */
     STORE_QUERY,
+    STORE_COUNT,
+    STORE_SELECT,
+    STORE_BACKUP,
     STORE_OPERATION_COUNT
 };
 
@@ -79,6 +92,7 @@ enum store_notice_kind {
     NOTICE_WAITING,          /* a delivery joined `lane`, due at `due_ms` */
     NOTICE_WITHDRAWN,        /* a delivery was cancelled: drop any copy in memory */
     NOTICE_DIED,             /* a delivery entered the DLQ for `reason` */
+    NOTICE_REPLAY_STARTED,   /* there is a new replay to load */
     NOTICE_ENDPOINT_CHANGED, /* fetch it again; key 0 means every endpoint */
     NOTICE_ENDPOINT_REVIVED  /* likewise, and its breaker and hold are lifted */
 };

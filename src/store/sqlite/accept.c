@@ -1,9 +1,11 @@
 /* Stores events with their deliveries. Writer thread. */
 #include "counters.h"
 #include "credential.h"
+#include "endpoint.h"
 #include "operations.h"
 #include "route.h"
 
+#include "hookline/base/id.h"
 #include "hookline/base/mem.h"
 #include "hookline/base/number.h"
 #include "hookline/base/text.h"
@@ -164,6 +166,15 @@ static void insert_delivery(struct writer *writer, const struct store_submission
     }
 }
 
+/* The mark is set some way ahead, so that a busy endpoint's row is seldom written. */
+static void mark_used(struct writer *writer, const struct target *target, int64_t event_key)
+{
+    if (event_key > target->used_key) {
+        int64_t ahead = (writer->rules.history_ms / 8) << ID_COUNTER_BITS;
+        endpoint_row_set_used(writer, target->key, event_key + ahead);
+    }
+}
+
 static void insert_all(struct writer *writer, struct store_submission *submission,
                        const struct targets *targets, const struct fingerprint *fingerprint)
 {
@@ -176,6 +187,7 @@ static void insert_all(struct writer *writer, struct store_submission *submissio
     insert_event(writer, submission, fingerprint);
     for (size_t i = 0; i < targets->count; i++) {
         insert_delivery(writer, submission, &targets->items[i], event->key + 1 + (int64_t)i);
+        mark_used(writer, &targets->items[i], event->key);
     }
 }
 

@@ -1,10 +1,12 @@
 /* The SQLite back end: its two connections, and recovery at start. */
+#include "backup.h"
 #include "credential.h"
 #include "delivery.h"
 #include "expire.h"
 #include "files.h"
 #include "migrate.h"
 #include "query.h"
+#include "select.h"
 
 #include "hookline/base/log.h"
 #include "hookline/base/mem.h"
@@ -31,6 +33,7 @@ struct backend {
     struct files files;
     struct writer writer;
     struct sql reader;
+    atomic_bool interrupted;
 };
 
 /* Replaces SQLite's own checkpoint, which would run before the commit's results go out. */
@@ -78,7 +81,7 @@ static void read_ledger(struct writer *writer)
 {
     sqlite3_stmt *row = sql_query(&writer->sql,
                                   "SELECT last_key, key_lead_ms, pending, delivered, dead,"
-                                  " cancelled, dead_letters FROM ledger",
+                                  " cancelled, dead_letters, swept_key FROM ledger",
                                   SQL_NONE);
     if (!sql_next(&writer->sql, row)) {
         sql_fail(&writer->sql, SQLITE_CORRUPT, "its ledger is missing; restore a backup");
@@ -90,6 +93,7 @@ static void read_ledger(struct writer *writer)
         .deliveries = {sqlite3_column_int64(row, 2), sqlite3_column_int64(row, 3),
                        sqlite3_column_int64(row, 4), sqlite3_column_int64(row, 5)},
         .dead_letters = sqlite3_column_int64(row, 6),
+        .swept_key = sqlite3_column_int64(row, 7),
     };
     writer->committed = writer->ledger;
     sql_finish(row);
@@ -169,17 +173,37 @@ void backend_write(struct backend *backend, struct batch *batch)
     writer_run(&backend->writer, batch);
 }
 
+/* A reader can prevent it, and is not waited for: this is tried again after the next commit. */
+static void wipe_log(struct writer *writer)
+{
+    sqlite3 *connection = writer->sql.connection;
+    sqlite3_busy_timeout(connection, 0);
+    writer->erased = sqlite3_wal_checkpoint_v2(connection, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL,
+                                               NULL) != SQLITE_OK;
+    sqlite3_busy_timeout(connection, BUSY_TIMEOUT_MS);
+}
+
 void backend_tidy(struct backend *backend)
 {
     struct writer *writer = &backend->writer;
+    if (writer->erased && !writer->summary.broken) {
+        wipe_log(writer);
+    }
     /* After a failure too: on a full disk, a log that can start over needs no new space. A failed
      * checkpoint loses nothing, and is tried again after the next commit. */
     if (!writer->summary.broken &&
-        (writer->wal_pages >= CHECKPOINT_PAGES || writer->summary.failing)) {
+        (writer->wal_pages >= CHECKPOINT_PAGES || writer->shrunk || writer->summary.failing)) {
+        writer->shrunk = false;
         sqlite3_wal_checkpoint_v2(writer->sql.connection, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL,
                                   NULL);
     }
 }
+
+static void (*const READS[STORE_OPERATION_COUNT])(struct sql *, struct store_request *) = {
+    [STORE_QUERY] = query_run,
+    [STORE_COUNT] = select_count,
+    [STORE_SELECT] = select_slice,
+};
 
 void backend_read(struct backend *backend, struct batch *batch)
 {
@@ -189,13 +213,28 @@ void backend_read(struct backend *backend, struct batch *batch)
         request->result = STORE_OK;
         request->unfinished = false;
         sql_run(sql, "BEGIN", SQL_NONE);
-        query_run(sql, request);
+        READS[request->operation](sql, request);
         if (!sql_ok(sql)) {
             log_say(LOG_LEVEL_ERROR, "a query failed: %s", sql->error.text);
             request->result = STORE_UNAVAILABLE;
         }
         sql_recover(sql);
     }
+}
+
+void backend_copy(struct backend *backend, struct batch *batch)
+{
+    LIST_EACH (link, &batch->requests) {
+        struct store_backup *backup = CONTAINER_OF(link, struct store_backup, request.link);
+        bool made = backup_make(&backend->files, &backend->interrupted, backup);
+        backup->request.result = made ? STORE_OK : STORE_UNAVAILABLE;
+        backup->request.unfinished = false;
+    }
+}
+
+void backend_interrupt(struct backend *backend)
+{
+    atomic_store(&backend->interrupted, true);
 }
 
 struct store_disk backend_disk(const struct backend *backend)

@@ -2,12 +2,7 @@
 #include "counters.h"
 
 #include "hookline/base/clock.h"
-#include "hookline/base/mem.h"
 #include "hookline/base/number.h"
-
-static const enum lane EVERY_LANE[] = {
-    /* Those behind a key go first, so that ending the others promotes none. */
-    LANE_BEHIND_KEY, LANE_DIRECT, LANE_FRESH, LANE_SCHEDULED, LANE_RETRY, LANE_REPLAY};
 
 bool delivery_read(struct writer *writer, int64_t key, struct delivery_row *row)
 {
@@ -71,6 +66,20 @@ static void enter_dlq(struct writer *writer, const struct delivery_row *row, boo
     writer_notify(writer, notice);
 }
 
+void delivery_ask_revisit(struct writer *writer, int64_t event_key, int64_t ended_ms)
+{
+    if (event_key <= writer->ledger.swept_key) {
+        sql_run(&writer->sql, "INSERT OR REPLACE INTO revisit VALUES (?1, ?2)",
+                SQL_WITH(sql_int(event_key), sql_int(ended_ms)));
+    }
+}
+
+int64_t delivery_of_dead_letter(struct writer *writer, int64_t letter_key)
+{
+    return sql_scalar(&writer->sql, "SELECT delivery_key FROM dead_letter WHERE key = ?1",
+                      SQL_WITH(sql_int(letter_key)), 0);
+}
+
 bool delivery_leave_dlq(struct writer *writer, int64_t key)
 {
     struct delivery_row row;
@@ -80,6 +89,7 @@ bool delivery_leave_dlq(struct writer *writer, int64_t key)
         return false;
     }
     counters_move_dead_letter(writer, row.endpoint_key, row.reason, false);
+    delivery_ask_revisit(writer, row.event_key, 0);
     return true;
 }
 
@@ -142,18 +152,30 @@ static void rewrite(struct writer *writer, const struct delivery_row *before,
                      while_pending(after, after->progress.tls_failures),
                      while_pending(after, after->progress.last_delay_ms)));
     counters_move(writer, before, after);
+    if (after->state != DELIVERY_PENDING) {
+        delivery_ask_revisit(writer, after->event_key, writer->now_ms);
+    }
     if (before->state == DELIVERY_PENDING) {
         announce(writer, after, after->progress.attempts > before->progress.attempts);
     }
 }
 
+/* The oldest pending delivery with the same ordering key, or 0. */
+static int64_t head_of_key(struct writer *writer, const struct delivery_row *row)
+{
+    if (!row->ordered) {
+        return 0;
+    }
+    return sql_scalar(&writer->sql,
+                      "SELECT key FROM delivery WHERE endpoint_key = ?1"
+                      " AND ordering_key = (SELECT ordering_key FROM event WHERE key = ?2)"
+                      " ORDER BY key LIMIT 1",
+                      SQL_WITH(sql_int(row->endpoint_key), sql_int(row->event_key)), 0);
+}
+
 static void promote_successor(struct writer *writer, const struct delivery_row *ended)
 {
-    int64_t key = sql_scalar(&writer->sql,
-                             "SELECT key FROM delivery WHERE endpoint_key = ?1"
-                             " AND ordering_key = (SELECT ordering_key FROM event WHERE key = ?2)"
-                             " ORDER BY key LIMIT 1",
-                             SQL_WITH(sql_int(ended->endpoint_key), sql_int(ended->event_key)), 0);
+    int64_t key = head_of_key(writer, ended);
     struct delivery_row before;
     if (key == 0 || !delivery_read(writer, key, &before) || before.lane != LANE_BEHIND_KEY) {
         return;
@@ -168,44 +190,62 @@ void delivery_update(struct writer *writer, const struct delivery_row *before,
                      const struct delivery_row *after)
 {
     rewrite(writer, before, after);
-    if (before->ordered && after->state != DELIVERY_PENDING) {
+    if (after->state != DELIVERY_PENDING) {
         promote_successor(writer, before);
     }
 }
 
-bool delivery_end(struct writer *writer, int64_t key, enum delivery_state state,
-                  enum death_reason reason)
+static void end_row(struct writer *writer, const struct delivery_row *before,
+                    enum delivery_state state, enum death_reason reason)
 {
-    struct delivery_row before;
-    if (!delivery_read(writer, key, &before) || before.state != DELIVERY_PENDING) {
-        return false;
-    }
-    struct delivery_row after = before;
+    struct delivery_row after = *before;
     after.state = state;
     after.reason = reason;
-    delivery_update(writer, &before, &after);
-    return true;
+    delivery_update(writer, before, &after);
+}
+
+bool delivery_cancel(struct writer *writer, int64_t key)
+{
+    struct delivery_row row;
+    bool pending = delivery_read(writer, key, &row) && row.state == DELIVERY_PENDING;
+    if (pending) {
+        end_row(writer, &row, DELIVERY_CANCELLED, DEATH_NONE);
+    }
+    return pending;
+}
+
+static void add_lane(struct writer *writer, struct slice *slice, int64_t endpoint_key,
+                     enum lane lane, const struct store_held *held)
+{
+    slice_fill(slice, &writer->sql,
+               sql_query(&writer->sql,
+                         "SELECT key FROM delivery WHERE lane = ?1 AND endpoint_key = ?2",
+                         SQL_WITH(sql_int(lane), sql_int(endpoint_key))),
+               held);
 }
 
 bool delivery_drain(struct writer *writer, int64_t endpoint_key, enum endpoint_state state,
                     const struct store_held *held)
 {
     struct slice slice = {.count = 0};
-    for (size_t i = 0; i < COUNT_OF(EVERY_LANE); i++) {
-        /* A direct delivery is held by definition. The engine settles it into a lane. */
-        if (EVERY_LANE[i] == LANE_DIRECT && held != NULL) {
-            continue;
-        }
-        sqlite3_stmt *rows = sql_query(
-            &writer->sql, "SELECT key FROM delivery WHERE lane = ?1 AND endpoint_key = ?2",
-            SQL_WITH(sql_int(EVERY_LANE[i]), sql_int(endpoint_key)));
-        slice_fill(&slice, &writer->sql, rows, held);
+    if (held == NULL) {
+        /* Otherwise these are held by definition, and the engine settles them into a lane. */
+        add_lane(writer, &slice, endpoint_key, LANE_DIRECT, NULL);
+    }
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
+        add_lane(writer, &slice, endpoint_key, lane, held);
     }
 
     bool deleted = state == ENDPOINT_DELETED;
-    for (size_t i = 0; i < slice.count; i++) {
-        delivery_end(writer, slice.keys[i], deleted ? DELIVERY_CANCELLED : DELIVERY_DEAD,
-                     deleted ? DEATH_NONE : DEATH_ENDPOINT_DISABLED);
+    struct delivery_row row;
+    for (size_t i = 0; i < slice.count && delivery_read(writer, slice.keys[i], &row); i++) {
+        end_row(writer, &row, deleted ? DELIVERY_CANCELLED : DELIVERY_DEAD,
+                deleted ? DEATH_NONE : DEATH_ENDPOINT_DISABLED);
+        /* A key's deliveries die in their order, since that is the order of a replay. */
+        int64_t successor = head_of_key(writer, &row);
+        if (successor != 0 && !slice_is_full(&slice)) {
+            slice.keys[slice.count++] = successor;
+        }
     }
     return slice_is_full(&slice);
 }

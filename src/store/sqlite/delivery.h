@@ -31,9 +31,8 @@ void delivery_insert(struct writer *writer, struct delivery_row *row, const char
 void delivery_update(struct writer *writer, const struct delivery_row *before,
                      const struct delivery_row *after);
 
-/* Ends a delivery, with no attempt, as cancelled or dead. False if it was not pending. */
-bool delivery_end(struct writer *writer, int64_t key, enum delivery_state state,
-                  enum death_reason reason);
+/* False if it was not pending. */
+bool delivery_cancel(struct writer *writer, int64_t key);
 
 /* Ends a slice of what waits for a deleted or disabled endpoint, but for the held deliveries, which
  * may be NULL. True if more may be left. */
@@ -43,5 +42,11 @@ bool delivery_drain(struct writer *writer, int64_t endpoint_key, enum endpoint_s
 /* Moves a direct delivery to LANE_FRESH. Does nothing to any other. */
 void delivery_park(struct writer *writer, int64_t key);
 
+/* The key of a dead letter's delivery, or 0 if it has left the DLQ. */
+int64_t delivery_of_dead_letter(struct writer *writer, int64_t letter_key);
+
 /* Takes a delivery out of the DLQ; its row stays dead. False if it was not there. */
 bool delivery_leave_dlq(struct writer *writer, int64_t key);
+
+/* Has retention judge an event again, if it has passed it already. */
+void delivery_ask_revisit(struct writer *writer, int64_t event_key, int64_t ended_ms);

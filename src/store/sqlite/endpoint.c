@@ -140,6 +140,12 @@ void endpoint_row_set_gate(struct writer *writer, int64_t key, const struct stor
                      sql_int(gate->breaker_cooldown_ms), sql_int(gate->hold_until_ms)));
 }
 
+void endpoint_row_set_used(struct writer *writer, int64_t key, int64_t used_key)
+{
+    sql_run(&writer->sql, "UPDATE endpoint SET used_key = ?2 WHERE key = ?1",
+            SQL_WITH(sql_int(key), sql_int(used_key)));
+}
+
 void endpoint_row_announce(struct writer *writer, int64_t key)
 {
     writer_notify(writer, (struct store_notice){.kind = NOTICE_ENDPOINT_CHANGED,

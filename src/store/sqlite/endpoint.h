@@ -19,6 +19,9 @@ void endpoint_row_save(struct writer *writer, const struct endpoint *endpoint);
 
 void endpoint_row_set_gate(struct writer *writer, int64_t key, const struct store_gate *gate);
 
+/* Promises that no event for it has a higher key, so that retention can tell when it is unused. */
+void endpoint_row_set_used(struct writer *writer, int64_t key, int64_t used_key);
+
 /* Tells the engine to fetch the endpoint again. */
 void endpoint_row_announce(struct writer *writer, int64_t key);
 

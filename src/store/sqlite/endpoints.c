@@ -136,6 +136,7 @@ static void set_state(struct writer *writer, int64_t key, enum endpoint_state st
 static void empty_deleted(struct writer *writer, int64_t key)
 {
     sql_run(&writer->sql, "DELETE FROM credential WHERE owner_key = ?1", SQL_WITH(sql_int(key)));
+    endpoint_row_set_used(writer, key, writer->ledger.last_key);
     if (delivery_drain(writer, key, ENDPOINT_DELETED, NULL)) {
         writer_notify(writer,
                       (struct store_notice){.kind = NOTICE_WAITING, .delivery.endpoint_key = key});

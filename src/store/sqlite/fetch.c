@@ -136,7 +136,7 @@ static void fetch_lanes(struct writer *writer, struct store_fetch *fetch)
         if (has_payload(writer, haul.unsendable.keys[i])) {
             expire_delivery(writer, haul.unsendable.keys[i]);
         } else {
-            delivery_end(writer, haul.unsendable.keys[i], DELIVERY_CANCELLED, DEATH_NONE);
+            delivery_cancel(writer, haul.unsendable.keys[i]);
         }
     }
 }

@@ -75,7 +75,12 @@ bool files_claim(struct files *files, const char *path, struct error *error)
                          strerror(errno));
     }
     files->wal_path = path_with(files->path, "-wal");
-    return take_lock(files, error);
+    files->copy_path = path_with(files->path, "-backup");
+    if (!take_lock(files, error)) {
+        return false;
+    }
+    unlink(files->copy_path); /* A crash in the middle of a backup leaves it behind. */
+    return true;
 }
 
 void files_release(struct files *files)
@@ -85,6 +90,7 @@ void files_release(struct files *files)
     }
     free(files->path);
     free(files->wal_path);
+    free(files->copy_path);
 }
 
 static int64_t size_of(const char *path)

@@ -9,6 +9,7 @@
 struct files {
     char *path; /* absolute, with links resolved */
     char *wal_path;
+    char *copy_path; /* where a backup is made */
     int lock;
 };
 

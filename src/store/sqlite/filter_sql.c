@@ -82,6 +82,7 @@ static const struct source {
                         .key = "p.key",
                         .visible = "p.state <> 3 AND p.kind <> 3", /* not deleted, not alerts */
                         .conditions = {[FILTER_TENANT] = "p.tenant = :tenant"}},
+    [ROWS_REPLAYS] = {.tables = "replay", .key = "key", .visible = "true"},
 };
 
 #define IN_RANGE " BETWEEN :low_key AND :high_key"

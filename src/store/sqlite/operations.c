@@ -20,6 +20,14 @@ static operation_fn *const OPERATIONS[STORE_OPERATION_COUNT] = {
     [STORE_SET_ENDPOINT_STATE] = endpoints_set_state_run,
     [STORE_DECLARE_ENDPOINTS] = endpoints_declare_run,
     [STORE_KEYS] = keys_run,
+    [STORE_CANCEL] = bulk_cancel_run,
+    [STORE_DISCARD] = bulk_discard_run,
+    [STORE_WITHDRAW_EVENT] = withdraw_run,
+    [STORE_START_REPLAY] = replay_start_run,
+    [STORE_LOAD_REPLAY] = replay_load_run,
+    [STORE_ADVANCE_REPLAY] = replay_advance_run,
+    [STORE_CANCEL_REPLAY] = replay_cancel_run,
+    [STORE_PURGE] = purge_run,
 };
 
 void operations_run(struct writer *writer, struct store_request *request)

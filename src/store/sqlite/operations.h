@@ -20,6 +20,14 @@ operation_fn endpoints_edit_run;
 operation_fn endpoints_set_state_run;
 operation_fn endpoints_declare_run;
 operation_fn keys_run;
+operation_fn bulk_cancel_run;
+operation_fn bulk_discard_run;
+operation_fn withdraw_run;
+operation_fn replay_start_run;
+operation_fn replay_load_run;
+operation_fn replay_advance_run;
+operation_fn replay_cancel_run;
+operation_fn purge_run;
 
 /* Runs the function for the request's operation. */
 operation_fn operations_run;

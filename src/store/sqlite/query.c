@@ -121,6 +121,14 @@ static void ask_endpoint(struct answer *answer, struct store_query *query)
     query_add_endpoint(answer, query->answer, key);
 }
 
+static void ask_replay(struct answer *answer, struct store_query *query)
+{
+    query_add_replay(answer, query->answer, query->from_key);
+    if (query->answer->child == NULL) {
+        query->request.result = STORE_NOT_FOUND;
+    }
+}
+
 static const struct question QUESTIONS[QUERY_KIND_COUNT] = {
     [QUERY_EVENTS] = {.rows = ROWS_EVENTS, .add_row = query_add_envelope},
     [QUERY_DELIVERIES] = {.rows = ROWS_DELIVERIES, .add_row = query_add_delivery},
@@ -128,6 +136,8 @@ static const struct question QUESTIONS[QUERY_KIND_COUNT] = {
     [QUERY_ENDPOINTS] = {.rows = ROWS_ENDPOINTS, .add_row = query_add_endpoint},
     [QUERY_EVENT] = {.ask = ask_event},
     [QUERY_ENDPOINT] = {.ask = ask_endpoint},
+    [QUERY_REPLAYS] = {.rows = ROWS_REPLAYS, .add_row = query_add_replay},
+    [QUERY_REPLAY] = {.ask = ask_replay},
     [QUERY_STATUS] = {.ask = query_status},
     [QUERY_DLQ_SUMMARY] = {.ask = query_dlq_summary},
 };

@@ -70,6 +70,13 @@ static const char ENDPOINT_STATS[] =
     " nullif(last_failure_ms, 0) AS [last_failure_at:time]"
     " FROM (SELECT 1) LEFT JOIN endpoint_stats ON endpoint_key = ?1";
 
+static const char REPLAY[] =
+    "SELECT printf('rpl_%016x', key) AS id,"
+    " CASE state WHEN 0 THEN 'running' WHEN 1 THEN 'done' ELSE 'cancelled' END AS state,"
+    " matched, queued, skipped, rate, description AS [filter:json],"
+    " created_ms AS [created_at:time], finished_ms AS [finished_at:time]"
+    " FROM replay WHERE key = ?1";
+
 void query_add_envelope(struct answer *answer, cJSON *object, int64_t key)
 {
     answer_add_row(answer, object, ENVELOPE, SQL_WITH(sql_int(key)));
@@ -110,4 +117,9 @@ void query_add_endpoint(struct answer *answer, cJSON *object, int64_t key)
     answer_add_row(answer, object, ENDPOINT, SQL_WITH(sql_int(key), sql_int(answer->now_ms)));
     answer_add_row(answer, cJSON_AddObjectToObject(object, "stats"), ENDPOINT_STATS,
                    SQL_WITH(sql_int(key)));
+}
+
+void query_add_replay(struct answer *answer, cJSON *object, int64_t key)
+{
+    answer_add_row(answer, object, REPLAY, SQL_WITH(sql_int(key)));
 }

@@ -17,3 +17,4 @@ void query_add_progress(struct answer *answer, cJSON *object, int64_t delivery_k
 void query_add_dead_letter(struct answer *answer, cJSON *object, int64_t key);
 
 void query_add_endpoint(struct answer *answer, cJSON *object, int64_t key);
+void query_add_replay(struct answer *answer, cJSON *object, int64_t key);

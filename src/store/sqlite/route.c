@@ -10,7 +10,8 @@
 
 #define SELECT_TARGETS                                                                             \
     "SELECT key, state, breaker_until_ms, hold_until_ms, policy, tenant, event_types,"             \
-    " (SELECT waiting FROM backlog WHERE endpoint_key = key) FROM endpoint"
+    " (SELECT waiting FROM backlog WHERE endpoint_key = key),"                                     \
+    " iif(kind = 0, used_key, NULL) FROM endpoint"
 
 enum { COLUMN_TENANT = 5, COLUMN_EVENT_TYPES = 6 };
 
@@ -28,6 +29,7 @@ static void add_target(struct writer *writer, const struct event *event, sqlite3
         .state = (enum endpoint_state)sqlite3_column_int(row, 1),
         .gated = sqlite3_column_int64(row, 2) != 0 || sqlite3_column_int64(row, 3) > writer->now_ms,
         .waiting = sqlite3_column_int64(row, 7),
+        .used_key = sql_column_int(row, 8, INT64_MAX),
         .max_age_ms = policy->max_age_ms,
     };
 }

@@ -11,6 +11,7 @@ struct target {
     enum endpoint_state state;
     bool gated; /* by its breaker or a Retry-After */
     int64_t waiting;
+    int64_t used_key;   /* INT64_MAX unless it is implicit */
     int64_t max_age_ms; /* under the policy that applies to this event */
 };
 

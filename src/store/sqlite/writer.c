@@ -62,13 +62,13 @@ static void write_ledger(struct writer *writer)
     }
     sql_run(&writer->sql,
             "UPDATE ledger SET last_key = ?1, key_lead_ms = ?2, pending = ?3, delivered = ?4,"
-            " dead = ?5, cancelled = ?6, dead_letters = ?7",
+            " dead = ?5, cancelled = ?6, dead_letters = ?7, swept_key = ?8",
             SQL_WITH(sql_int(ledger->last_key), sql_int(ledger->key_lead_ms),
                      sql_int(ledger->deliveries[DELIVERY_PENDING]),
                      sql_int(ledger->deliveries[DELIVERY_DELIVERED]),
                      sql_int(ledger->deliveries[DELIVERY_DEAD]),
-                     sql_int(ledger->deliveries[DELIVERY_CANCELLED]),
-                     sql_int(ledger->dead_letters)));
+                     sql_int(ledger->deliveries[DELIVERY_CANCELLED]), sql_int(ledger->dead_letters),
+                     sql_int(ledger->swept_key)));
 }
 
 /* After a failed sync, memory and disk may disagree about what was committed, and only a restart

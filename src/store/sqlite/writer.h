@@ -17,6 +17,7 @@ struct ledger {
     int64_t key_lead_ms;
     int64_t deliveries[DELIVERY_STATE_COUNT];
     int64_t dead_letters;
+    int64_t swept_key;
 
     /* Not stored. */
     int64_t direct;
@@ -36,6 +37,8 @@ struct writer {
     struct seal_key key;
 
     int wal_pages;
+    bool erased; /* the log holds old copies of what must be gone */
+    bool shrunk; /* the file gets smaller only at a checkpoint */
     struct store_summary summary;
 };
 

@@ -1,0 +1,72 @@
+/* Reads the filter and options of cancelling, discarding and replaying. Loop thread. */
+#include "selection.h"
+#include "filter_parse.h"
+
+#include "hookline/base/mem.h"
+#include "hookline/base/text.h"
+
+#define MAX_RATE 1e6
+
+void selection_clean_up(void *bulk)
+{
+    filter_clear(&((struct store_bulk *)bulk)->filter);
+}
+
+/* `state` narrows nothing here, so it does not count: a forgotten filter must not mean "all". */
+static bool check_scope(struct call *call, const struct store_bulk *bulk,
+                        const struct selection *selection, enum problem_kind kind)
+{
+    bool scoped = selection->all || (bulk->filter.fields & ~FILTER_BIT(FILTER_STATE)) != 0;
+    if (!scoped) {
+        call_refuse(call, kind, "all: give a filter, such as endpoint, or set all to true");
+    }
+    return scoped;
+}
+
+bool selection_parse_body(struct call *call, bool paced, struct store_bulk *bulk,
+                          struct selection *selection)
+{
+    enum { ALL, DRY_RUN, RATE };
+    static const char *const NAMES[] = {[ALL] = "all", [DRY_RUN] = "dry_run", [RATE] = "rate"};
+    struct fields fields = {.names = NAMES, .count = paced ? COUNT_OF(NAMES) : RATE};
+    struct span body = span_trim(call->body).size > 0 ? call->body : span_of("{}");
+    struct problem problem;
+
+    bool read = filter_parse_object(body, bulk->rows, &fields, &bulk->filter, &problem) &&
+                field_read_flag(fields_get(&fields, ALL, &problem), &selection->all) &&
+                field_read_flag(fields_get(&fields, DRY_RUN, &problem), &selection->dry_run) &&
+                (!paced ||
+                 field_read_rate(fields_get(&fields, RATE, &problem), MAX_RATE, &selection->rate));
+    if (!read) {
+        call_refuse_with(call, &problem);
+    }
+    return read && check_scope(call, bulk, selection, PROBLEM_INVALID_FIELD);
+}
+
+static bool parse_flag(struct call *call, const char *name, const char *text, bool *flag)
+{
+    *flag = text_equals(text, "true");
+    bool known = *flag || text == NULL || text_equals(text, "false");
+    if (!known) {
+        call_refuse(call, PROBLEM_INVALID_PARAMETER, "%s: expected true or false", name);
+    }
+    return known;
+}
+
+bool selection_parse_query(struct call *call, struct store_bulk *bulk, struct selection *selection)
+{
+    const char *all = call_query(call, "all");
+    const char *dry_run = call_query(call, "dry_run");
+
+    /* Options in a body would be ignored, and a dry run would then be the real thing. */
+    struct span body = span_trim(call->body);
+    if (body.size > 0 && !span_equals(body, "{}")) {
+        call_refuse(call, PROBLEM_INVALID_PARAMETER,
+                    "this request takes its filters from the query string, so send no body");
+        return false;
+    }
+    return filter_parse_query(call, bulk->rows, &bulk->filter) &&
+           parse_flag(call, "all", all, &selection->all) &&
+           parse_flag(call, "dry_run", dry_run, &selection->dry_run) &&
+           check_scope(call, bulk, selection, PROBLEM_INVALID_PARAMETER);
+}

@@ -1,0 +1,13 @@
+/* Removes events that nothing needs any more. Writer thread. Each function does one slice, and
+ * returns true if more may be left. */
+#pragma once
+
+#include "writer.h"
+
+#include "hookline/store/retention.h"
+
+/* Judges the events that have become old enough since the last pass. */
+bool sweep_new(struct writer *writer, struct store_purge *purge);
+
+/* Judges again the events that had to be kept, and have changed or aged since. */
+bool sweep_kept(struct writer *writer, struct store_purge *purge);
