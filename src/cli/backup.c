@@ -108,7 +108,7 @@ static int check_target(const struct args *args, const char *path)
     }
     struct buf log = {0};
     buf_printf(&log, "%s-wal", path);
-    bool in_use = stat(log.data, &status) == 0 && status.st_size > 0;
+    bool in_use = access(log.data, F_OK) == 0;
     buf_free(&log);
     if (in_use) {
         return output_fail("%s is a database in use (%s-wal exists); choose another name", path,

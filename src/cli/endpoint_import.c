@@ -96,29 +96,6 @@ static enum result create(struct import *import, struct span record)
     return done ? CREATED : FAILED;
 }
 
-/* A value that equals the masked one is left alone, which keeps the real credential behind it. */
-static void put_differences(struct buf *body, struct span record, struct span shown,
-                            struct span hidden)
-{
-    for (struct json_walk walk = json_walk(record); json_next(&walk);) {
-        struct span secret = json_member(hidden, walk.name);
-        bool same = json_equals(walk.value, json_member(shown, walk.name)) ||
-                    (secret.size > 0 && json_equals(walk.value, secret));
-        if (!same && !span_equals(walk.name, "\"id\"") && !endpoint_is_read_only(walk.name)) {
-            json_put_member(body, walk.name, walk.value);
-        }
-    }
-    /* A certificate and its key change only together. */
-    static const char *const pair[] = {"client_cert_pem", "client_key_pem"};
-    for (size_t i = 0; i < COUNT_OF(pair); i++) {
-        const char *other = pair[1 - i];
-        if (json_has(buf_span(body), pair[i]) && !json_has(buf_span(body), other) &&
-            json_has(record, other)) {
-            json_put_raw(body, other, json_get(record, other));
-        }
-    }
-}
-
 static enum result update(struct import *import, struct span record, struct span current)
 {
     struct json_text id = json_text(current, "id");
@@ -128,7 +105,7 @@ static enum result update(struct import *import, struct span record, struct span
     }
     struct buf body = {0};
     buf_append_char(&body, '{');
-    put_differences(&body, record, current, client_answer(import->client));
+    endpoint_put_differences(&body, record, current, client_answer(import->client));
     buf_append_char(&body, '}');
     struct request edit = {
         .method = "PATCH", .path = ENDPOINTS, .id = id.text, .body = buf_span(&body)};
@@ -210,6 +187,11 @@ static void print_summary(struct import *import)
                        result_names[i]);
         }
         output_line("%s%s.", import->dry_run ? "Dry run: " : "", text.data);
+    }
+    if (import->records.count == 0) {
+        output_note("There are no endpoints in %s.", import->file_name);
+    } else if (import->dry_run) {
+        output_note("The daemon checks the fields only in a real run.");
     }
     buf_free(&text);
 }

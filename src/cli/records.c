@@ -52,21 +52,56 @@ static void add_values(struct records *records, struct span value)
     }
 }
 
-static void add_fault(struct records *records, size_t offset, const char *fault, const char *more)
+/* What is usually behind a fault, by the byte at which it shows. */
+static const struct {
+    const char *bytes;
+    const char *hint;
+} hints[] = {
+    {"#/", "JSON has no comments"},
+    {"]}", "is there a comma too many?"},
+    {"NI", "JSON has no NaN, None or Infinity"},
+    {"'", "strings take double quotes"},
+    {"`", "remove the Markdown fence"},
+};
+
+static void add_fault(struct records *records, size_t offset, const struct json_scanner *scanner,
+                      const char *consequence)
 {
     struct buf text = {0};
-    buf_printf(&text, "not JSON: %s%s", fault != NULL ? fault : "it nests too deeply", more);
+    char byte = records->text.data[scanner->offset];
+    buf_printf(&text, "not JSON: %s",
+               scanner->fault != NULL ? scanner->fault : "nested too deeply");
+    for (size_t i = 0; i < COUNT_OF(hints); i++) {
+        if (byte != '\0' && strchr(hints[i].bytes, byte) != NULL) {
+            buf_printf(&text, " (%s)", hints[i].hint);
+        }
+    }
+    buf_append_text(&text, consequence);
     add_record(records, offset)->fault = buf_take(&text);
 }
 
-/* The next line after `offset` that opens an object in its first column, or the end. */
-static size_t next_object_line(struct span text, size_t offset)
+static bool starts_line(const char *text, size_t offset)
 {
-    do {
-        offset++;
-    } while (offset < text.size &&
-             (text.data[offset] != '{' || strchr("\r\n", text.data[offset - 1]) == NULL));
-    return offset;
+    return offset == 0 || text[offset - 1] == '\n' || text[offset - 1] == '\r';
+}
+
+/* The next line that opens a value and is indented no deeper than `start`, or the end. */
+static size_t next_record(struct span text, size_t start)
+{
+    size_t column = 0;
+    while (!starts_line(text.data, start - column)) {
+        column++;
+    }
+    for (size_t offset = start + 1; offset < text.size; offset++) {
+        if (starts_line(text.data, offset)) {
+            size_t indent = strspn(text.data + offset, " \t");
+            char first = text.data[offset + indent];
+            if (indent <= column && (first == '{' || first == '[')) {
+                return offset;
+            }
+        }
+    }
+    return text.size;
 }
 
 /* A cut line is noticed only on the next one, so the blame stays within the record's own text. */
@@ -74,12 +109,12 @@ static void recover(struct records *records, struct json_scanner *scanner, size_
 {
     struct span text = scanner->text;
     if (text.data[start] == '[') {
-        add_fault(records, scanner->offset, scanner->fault, "; nothing in this array was read");
+        add_fault(records, scanner->offset, scanner, "; nothing from this array on was read");
         scanner->offset = text.size;
         return;
     }
-    size_t next = next_object_line(text, start);
-    add_fault(records, scanner->offset < next ? scanner->offset : start, scanner->fault, "");
+    size_t next = next_record(text, start);
+    add_fault(records, scanner->offset < next ? scanner->offset : start, scanner, "");
     scanner->offset = next;
 }
 

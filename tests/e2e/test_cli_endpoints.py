@@ -108,7 +108,10 @@ def test_masked_credentials_are_kept_and_never_stored(daemons, receiver):
 
 
 def test_import_takes_files_as_people_save_them(daemon, receiver, tmp_path):
-    records = [{"id": "a", "url": receiver.url(), "description": "é😀"}, {"url": receiver.url("/b")}]
+    records = [
+        {"id": "a", "url": receiver.url(), "description": "é😀"},
+        {"url": receiver.url("/b"), "rate": "20/m", "timeout": "60s"},
+    ]
     lines = [json.dumps(record, ensure_ascii=False) for record in records]
     assert import_text(daemon, "\n".join(lines), "--dry-run").stdout.startswith(
         "Dry run: 2 created"
@@ -152,3 +155,12 @@ def test_import_reports_each_bad_line_and_takes_the_rest(daemon, receiver):
 )
 def test_import_names_the_line_inside_an_array(daemon, text, line):
     assert import_text(daemon, text).stderr.startswith(f"standard input:{line}: ")
+
+
+def test_import_reads_on_after_a_comment_or_an_indented_bad_line(daemon, receiver):
+    good = json.dumps({"url": receiver.url()})
+    commented = import_text(daemon, f"# ours\n[{good}]")
+    assert "JSON has no comments" in commented.stderr and "1 created" in commented.stdout
+    indented = import_text(daemon, f'  {{"url":"x",}}\n  {good}')
+    assert "a comma too many" in indented.stderr and "1 unchanged" in indented.stdout
+    assert "There are no endpoints in standard input" in import_text(daemon, "").stderr
