@@ -26,6 +26,7 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 MAIN := $(BUILD)/src/cli/main.o
 ARCHIVE := $(BUILD)/libhookline.a
 MIGRATIONS := $(sort $(wildcard migrations/sqlite/*.sql))
+WEB_FILES := $(sort $(shell find src/web -type f ! -name '*.c' ! -name '.*'))
 
 # A step that follows the installing of packages is a second make, which sees them. It uses every
 # core unless -j was given.
@@ -66,12 +67,17 @@ $(BUILD)/packages-found: $(TOOLS)/packages.txt
 	@mkdir -p $(@D) && touch $@
 
 # Files that are compiled in: NAME.inc holds a {name, bytes, size} for each of its prerequisites.
+$(BUILD)/generated/migrations.inc: FOLDER := migrations/sqlite
 $(BUILD)/generated/migrations.inc: $(MIGRATIONS)
 $(BUILD)/src/store/sqlite/migrate.o: $(BUILD)/generated/migrations.inc
 
+$(BUILD)/generated/web.inc: FOLDER := src/web
+$(BUILD)/generated/web.inc: $(WEB_FILES)
+$(BUILD)/src/web/assets.o: $(BUILD)/generated/web.inc
+
 $(BUILD)/generated/%.inc: $(TOOLS)/embed
 	@mkdir -p $(@D)
-	$(call say,embed) $(TOOLS)/embed $(filter-out $(TOOLS)/embed,$^) >$@
+	$(call say,embed) $(TOOLS)/embed $(FOLDER) $(filter-out $(TOOLS)/embed,$^) >$@
 
 include $(TOOLS)/test.mk $(TOOLS)/lint.mk $(TOOLS)/install.mk
 

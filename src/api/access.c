@@ -45,11 +45,15 @@ static enum role role_of(const struct settings *settings, struct span token)
 static bool check_token(struct call *call, enum role need, struct problem *problem)
 {
     const char *token = after_prefix(call_header(call, "Authorization"), "Bearer ");
+    call->role =
+        token == NULL ? ROLE_NONE : role_of(call_settings(call), span_trim(span_of(token)));
+    if (need == ROLE_NONE) {
+        return true;
+    }
     if (token == NULL) {
         return problem_set(problem, PROBLEM_UNAUTHORIZED,
                            "send the header \"Authorization: Bearer TOKEN\"");
     }
-    call->role = role_of(call_settings(call), span_trim(span_of(token)));
     if (call->role == ROLE_NONE) {
         return problem_set(problem, PROBLEM_UNAUTHORIZED,
                            "the token is none of server.send_token, server.read_token and "
@@ -123,5 +127,5 @@ bool access_check(struct call *call, const struct access_listener *listener, enu
     if (!access_has_tokens(call_settings(call))) {
         return check_local(call, listener, problem);
     }
-    return need == ROLE_NONE || check_token(call, need, problem);
+    return check_token(call, need, problem);
 }

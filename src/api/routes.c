@@ -40,6 +40,12 @@ const struct route ROUTES[] = {
 
     {"GET", "/v1/backup", ROLE_ADMIN, BODY_NONE, QUERY_NONE, backup_send},
 
+    {"GET", "/", ROLE_NONE, BODY_NONE, QUERY_OWN, pages_redirect},
+    {"GET", "/ui", ROLE_NONE, BODY_NONE, QUERY_OWN, pages_redirect},
+    {"GET", "/ui/{path}", ROLE_NONE, BODY_NONE, QUERY_OWN, pages_file},
+    {"GET", "/openapi.json", ROLE_NONE, BODY_NONE, QUERY_OWN, pages_openapi},
+    {"GET", "/v1/access", ROLE_NONE, BODY_NONE, QUERY_NONE, pages_access},
+
     {"GET", "/healthz", ROLE_NONE, BODY_NONE, QUERY_OWN, health_live},
     {"GET", "/readyz", ROLE_NONE, BODY_NONE, QUERY_OWN, health_ready},
     {0},

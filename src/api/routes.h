@@ -31,6 +31,12 @@ extern const struct route ROUTES[];
 void health_live(struct call *call);
 void health_ready(struct call *call);
 
+/* pages.c */
+void pages_redirect(struct call *call);
+void pages_file(struct call *call);
+void pages_openapi(struct call *call);
+void pages_access(struct call *call);
+
 /* intake.c */
 void intake_event(struct call *call);
 void intake_batch(struct call *call);
