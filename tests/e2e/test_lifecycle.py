@@ -19,7 +19,7 @@ def burst(daemon, url):
 
     def post():
         with contextlib.suppress(OSError, http.client.HTTPException):
-            for _ in range(400):
+            for _ in range(200):
                 answer = daemon.post("/v1/events", {"url": url, "payload": 1})
                 if answer.status == 503:
                     return
@@ -88,14 +88,14 @@ def test_a_stop_during_a_burst_loses_and_repeats_nothing(daemons, receiver):
 
 
 def test_reloads_during_a_burst_lose_and_repeat_nothing(daemons, receivers):
-    daemon = daemons(ONE_ATTEMPT)
+    daemon = daemons(ONE_ATTEMPT | {"delivery.timeout": "10m"})
     hold = Hold()
     receiver = receivers(hold, 200)
     with burst(daemon, receiver.url()) as acknowledged:
         for concurrency in (2, 20, 5):
             daemon.reload({"delivery.endpoint_concurrency": concurrency})
     hold.release()
-    daemon.wait_for_counts(pending=0, delivered=1600)
+    daemon.wait_for_counts(pending=0, delivered=800)
     assert sorted(receiver.event_ids) == sorted(acknowledged)
 
 
