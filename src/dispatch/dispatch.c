@@ -73,15 +73,23 @@ static void report_failed(struct dispatcher *dispatcher)
     }
 }
 
+/* libcurl may keep a connection that has timed out, or that it failed to write to. */
+static void retire_doubtful_connections(struct transfer *transfer, CURLcode code)
+{
+    struct sockets *sockets = &transfer->commons->sockets;
+    const struct attempt *attempt = &transfer->attempt;
+    if (code == CURLE_OPERATION_TIMEDOUT || code == CURLE_SEND_ERROR) {
+        sockets_retire_silent(sockets, transfer->peer, attempt->local_port, attempt->sent_ms);
+    }
+}
+
 static void finish(struct dispatcher *dispatcher, struct transfer *transfer, CURLcode code)
 {
-    const struct attempt *attempt = &transfer->attempt;
     curl_multi_remove_handle(dispatcher->multi, transfer->easy);
     list_remove(&transfer->link);
     dispatcher->running_count--;
-    if (code == CURLE_OPERATION_TIMEDOUT && attempt->connected) {
-        sockets_retire_silent(&dispatcher->commons.sockets, transfer->peer, attempt->local_port,
-                              attempt->sent_ms);
+    if (transfer->attempt.connected) {
+        retire_doubtful_connections(transfer, code);
     }
     report(dispatcher, transfer, code);
 }

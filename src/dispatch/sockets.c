@@ -9,6 +9,7 @@
 #include "hookline/policy/egress.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -21,6 +22,7 @@ struct watch {
 
     /* The resolver's descriptors are no connections, and are closed without our knowledge. */
     bool is_connection;
+    bool expects_silence; /* idle after an HTTP/1 answer, so any sound is the server leaving */
     int64_t peer;
     uint64_t heard_ms;
     struct list suspect_link;
@@ -67,6 +69,15 @@ static void remove_watch(struct watch *watch)
     uv_close((uv_handle_t *)&watch->poll, free_watch);
 }
 
+/* libcurl cannot be told to drop a pooled connection, but it drops one that it finds ended. Unread
+ * bytes, such as a parting TLS alert, would make it look alive. */
+static void retire(struct watch *watch)
+{
+    list_remove(&watch->suspect_link);
+    shutdown(descriptor_of(watch), SHUT_RDWR);
+    (void)recv(descriptor_of(watch), NULL, INT_MAX, MSG_DONTWAIT | MSG_TRUNC);
+}
+
 static int curl_events_of(int events)
 {
     return ((events & UV_READABLE) != 0 ? CURL_CSELECT_IN : 0) |
@@ -81,7 +92,10 @@ static void on_poll(uv_poll_t *poll, int status, int events)
         watch->watched_events = 0;
     }
     if (!watch->wanted) {
-        return; /* libcurl examines an idle connection before it uses it again */
+        if (watch->expects_silence) {
+            retire(watch);
+        }
+        return;
     }
     if ((events & UV_READABLE) != 0) {
         watch->heard_ms = uv_now(poll->loop);
@@ -100,15 +114,11 @@ static void watch_for(struct watch *watch, int events)
     }
 }
 
-/* libcurl cannot be told to drop a pooled connection, but it drops one that it finds shut down. */
-static void retire(struct watch *watch)
+static void lose_interest(struct watch *watch, CURL *easy)
 {
-    list_remove(&watch->suspect_link);
-    shutdown(descriptor_of(watch), SHUT_RDWR);
-}
-
-static void lose_interest(struct watch *watch)
-{
+    long version = CURL_HTTP_VERSION_NONE;
+    curl_easy_getinfo(easy, CURLINFO_HTTP_VERSION, &version);
+    watch->expects_silence = version == CURL_HTTP_VERSION_1_0 || version == CURL_HTTP_VERSION_1_1;
     watch->wanted = false;
     if (!watch->is_connection) {
         remove_watch(watch);
@@ -164,7 +174,6 @@ int sockets_on_close(void *context, curl_socket_t descriptor)
 int sockets_on_interest(CURL *easy, curl_socket_t descriptor, int interest, void *context,
                         void *unused)
 {
-    (void)easy;
     (void)unused;
     struct watch *watch = find_watch(context, descriptor);
     if (watch == NULL && interest != CURL_POLL_REMOVE) {
@@ -174,7 +183,7 @@ int sockets_on_interest(CURL *easy, curl_socket_t descriptor, int interest, void
         return 0;
     }
     if (interest == CURL_POLL_REMOVE) {
-        lose_interest(watch);
+        lose_interest(watch, easy);
         return 0;
     }
     watch->wanted = true;

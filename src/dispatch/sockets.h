@@ -33,7 +33,7 @@ int sockets_on_close(void *context, curl_socket_t descriptor);
 int sockets_on_interest(CURL *easy, curl_socket_t descriptor, int interest, void *context,
                         void *unused);
 
-/* After a timeout on the connection with this local port: takes out of use the connections to
+/* After a failure on the connection with this local port: takes out of use the connections to
  * `peer` that have been silent since `since_ms`, on the loop's clock. */
 void sockets_retire_silent(struct sockets *sockets, int64_t peer, int local_port,
                            uint64_t since_ms);

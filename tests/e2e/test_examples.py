@@ -1,14 +1,18 @@
 """The receivers and senders of docs/examples, run as a reader would run them."""
 
 import contextlib
+import itertools
 import shutil
+import socket
 import sqlite3
 import subprocess
 import sys
+from urllib.parse import urlsplit
 
 import pytest
 
-from support import NODE_MODULES, PATIENCE_S, ROOT, Client, Reply, Reset, wait_until
+from support import NODE_MODULES, PATIENCE_S, QUICK_RETRIES, ROOT, Client, Reply, Reset, wait_until
+from support.tcp import TcpServer, relay
 
 SECRET = "whsec_AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8="
 INTERPRETERS = {"mjs": shutil.which("node"), "py": sys.executable}
@@ -68,20 +72,25 @@ def examples(request, tmp_path):
     return Examples(tmp_path / "examples", request.param)
 
 
-def answers(daemon, event_id):
-    deliveries = daemon.event(event_id)["deliveries"]
-    return sorted(attempt["response"] for each in deliveries for attempt in each["attempts"])
+def losing_the_first_answer(url):
+    """A server that stands before `url`, and hangs up in place of passing on its first answer."""
+    target = urlsplit(url)
+    numbers = itertools.count()
+
+    def forward(client):
+        with socket.create_connection((target.hostname, target.port)) as upstream:
+            relay(client, upstream, stop_at=upstream if next(numbers) == 0 else None)
+
+    return TcpServer(forward)
 
 
-def test_the_receiver_handles_a_repeated_event_once(examples, daemon):
-    with examples.receiver() as url:
-        endpoint = daemon.add_endpoint(url, secret=SECRET)
-        event_id = daemon.send(endpoint=endpoint["id"], payload={"order": 42})
-        daemon.wait_for_state(event_id, "delivered")
-        daemon.post("/v1/replays", {"event_id": event_id, "state": "delivered"}).expect(202)
-        daemon.wait_for_counts(delivered=2)
+def test_the_receiver_handles_a_repeated_event_once(examples, daemons):
+    daemon = daemons(QUICK_RETRIES | {"signing.secret": SECRET})
+    with examples.receiver() as url, losing_the_first_answer(url) as front:
+        event_id = daemon.send(url=f"http://127.0.0.1:{front.port}/", payload={"order": 42})
+        attempts = daemon.wait_for_state(event_id, "delivered")["attempts"]
         assert examples.handled() == [event_id]
-    assert answers(daemon, event_id) == ["duplicate", "handled"]
+    assert [attempt["response"] for attempt in attempts] == [None, "duplicate"]
     assert examples.stored() == [(event_id, b'{"order": 42}')]
 
 

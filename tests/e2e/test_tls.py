@@ -1,5 +1,6 @@
 """HTTPS: verification, HTTP/2, private authorities, client certificates and pooled connections."""
 
+import asyncio
 import socket
 import struct
 
@@ -24,6 +25,19 @@ def trusting(daemons, ca):
 @pytest.fixture
 def other_ca(tmp_path):
     return CertificateAuthority(tmp_path / "other")
+
+
+class CloseWhenIdle:
+    """Answers 200 with no word of closing, and closes a moment later."""
+
+    def __init__(self):
+        self.closed = 0
+
+    async def play(self, exchange):
+        exchange.respond(200, {}, b"")
+        await asyncio.sleep(0.05)
+        exchange.transport.close()
+        self.closed += 1
 
 
 def deliver(daemon, **fields):
@@ -199,6 +213,17 @@ def test_after_a_timeout_no_silent_connection_is_used_again(trusting, receivers,
     assert daemon.wait_for_attempts(daemon.send(endpoint=impatient["id"]))["state"] == "pending"
     daemon.send_batch({"url": receiver.url(f"/{number}")} for number in range(4))
     daemon.wait_for_counts(delivered=8)
+
+
+def test_connections_that_the_server_has_closed_cost_no_attempt(trusting, receivers, ca):
+    hold = Hold()
+    daemon, receiver = trusting(NO_RETRY_SOON), receivers(hold, tls=ca.issue())
+    daemon.send_batch({"url": receiver.url(f"/{number}")} for number in range(10))
+    receiver.wait_for(10)
+    hold.release(closer := CloseWhenIdle())
+    wait_until(lambda: closer.closed == 10)
+    receiver.script(200)
+    deliver(daemon, url=receiver.url())
 
 
 def test_a_timeout_spares_the_other_requests_of_an_http2_connection(trusting, receivers, ca):

@@ -68,9 +68,10 @@ class Proxy(TcpServer):
             relay(client, upstream)
 
 
-def relay(left, right):
+def relay(left, right, stop_at=None):
+    """Copies both ways until one side closes, or the side `stop_at` has something to say."""
     other = {left: right, right: left}
     while ready := select.select(list(other), [], [], PATIENCE_S)[0]:
-        if not (data := ready[0].recv(65536)):
+        if ready[0] is stop_at or not (data := ready[0].recv(65536)):
             return
         other[ready[0]].sendall(data)
