@@ -139,6 +139,18 @@ def test_with_nothing_due_it_probes_with_the_next_event(daemons, receivers):
     wait_for_breaker(daemon, endpoint_id, "closed")
 
 
+def test_a_cancelled_probe_frees_the_way_for_the_next(daemons, receivers):
+    daemon = daemons(NO_RETRY_SOON | PROBES_SOON)
+    probe = Hold()
+    receiver = receivers(*[500] * 5, probe, 200)
+    trip(daemon, receiver)
+    first, second = daemon.send_batch([{"url": receiver.url()}] * 2)
+    receiver.wait_for(6)
+    daemon.post(f"/v1/events/{first}/cancel").expect(200)
+    probe.release(500)
+    daemon.wait_for_state(second, "delivered")
+
+
 @pytest.mark.parametrize("late_status", [500, 200])
 def test_late_results_do_not_move_it(daemons, receivers, late_status):
     daemon = daemons(NO_RETRY_SOON | STAYS_OPEN)
