@@ -1,10 +1,11 @@
 """The units, and the daemon's side of systemd's protocols. No test needs systemd to be running."""
 
+import contextlib
 import functools
 import re
 import shutil
 import socket
-import time
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -16,26 +17,35 @@ UNIT = read_unit(ROOT / "config/hookline.service")
 
 
 class Manager:
-    """The listening end of NOTIFY_SOCKET."""
+    """The listening end of NOTIFY_SOCKET. It reads all the time, or the sender would block."""
 
-    def __init__(self, listener):
-        self.listener = listener
-        listener.bind("")
-        self.environment = {"NOTIFY_SOCKET": "@" + listener.getsockname()[1:].decode()}
+    def __init__(self):
+        self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+        self._socket.bind("")
+        self._lines = []
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
+        self.environment = {"NOTIFY_SOCKET": "@" + self._socket.getsockname()[1:].decode()}
 
-    def wait_for(self, state):
-        """Reads notifications up to the next one that holds this line."""
-        deadline = time.monotonic() + PATIENCE_S
-        while True:
-            self.listener.settimeout(max(deadline - time.monotonic(), 0.001))
-            if state in self.listener.recv(4096).decode().splitlines():
-                return
+    def wait_for(self, line):
+        """Consumes the notifications up to the next such line."""
+        wait_until(lambda: line in self._lines, lambda: f"{line} after {self._lines}")
+        del self._lines[: self._lines.index(line) + 1]
+
+    def close(self):
+        self._socket.shutdown(socket.SHUT_RD)
+        self._reader.join()
+        self._socket.close()
+
+    def _read(self):
+        while message := self._socket.recv(4096):
+            self._lines.extend(message.decode().splitlines())
 
 
 @pytest.fixture
 def manager():
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as listener:
-        yield Manager(listener)
+    with contextlib.closing(Manager()) as made:
+        yield made
 
 
 @pytest.fixture
