@@ -11,12 +11,14 @@ enum { DISTANCE_MAX_BYTES = 64 };
 
 bool text_is_utf8(struct span text)
 {
-    for (size_t at = 0; at < text.size;) {
+    size_t at = utf8_ascii_size(text.data, text.size);
+    while (at < text.size) {
         size_t size = utf8_character_size(text.data + at, text.size - at);
         if (size == 0) {
             return false;
         }
         at += size;
+        at += utf8_ascii_size(text.data + at, text.size - at);
     }
     return true;
 }

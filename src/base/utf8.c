@@ -43,6 +43,21 @@ size_t utf8_character_size(const char *data, size_t size)
     return second_byte_fits(bytes[0], bytes[1]) ? needed : 0;
 }
 
+size_t utf8_ascii_size(const char *data, size_t size)
+{
+    size_t at = 0;
+    for (uint64_t word = 0; size - at >= sizeof word; at += sizeof word) {
+        memcpy(&word, data + at, sizeof word);
+        if ((word & EACH_BYTE(0x80)) != 0) {
+            break;
+        }
+    }
+    while (at < size && (unsigned char)data[at] < 0x80) {
+        at++;
+    }
+    return at;
+}
+
 /* Sets the top bit of each byte that is a control, a quote, a backslash or not ASCII. A borrow can
  * mark a later byte wrongly, but never one before the first true mark. */
 static uint64_t mark_special_bytes(uint64_t word)
