@@ -115,6 +115,7 @@ void attempt_log_unattempted_death(const struct store_notice *notice)
 {
     struct log_line line;
     if (log_begin(&line, LOG_LEVEL_WARNING, "dead letter")) {
+        log_add_text(&line, "event_id", notice->event_id.text);
         log_add_text(&line, "delivery_id", id_format(ID_DELIVERY, notice->delivery.key, 0).text);
         log_add_text(&line, "reason", delivery_reason_name(notice->reason));
         log_end(&line);

@@ -74,7 +74,10 @@ static void submit_rules(struct engine *engine)
 struct declaring {
     struct store_declare_endpoints declare;
     struct engine *engine;
+    bool postponed;
 };
+
+static void submit_declared_endpoints(struct engine *engine);
 
 static void warn_of_dropped(struct span ids)
 {
@@ -97,7 +100,11 @@ static void on_declared(struct store_request *request)
     }
     buf_free(&declare->dropped);
     if (postpone_if_failed(engine, request)) {
+        declaring->postponed = true;
         return;
+    }
+    if (declaring->postponed && !engine->closing) {
+        submit_declared_endpoints(engine); /* It may have undone a later reload's. */
     }
     for (size_t i = 0; i < declare->count; i++) {
         endpoint_free(declare->items[i]);

@@ -5,13 +5,16 @@
 
 struct hurrying {
     struct store_hurry hurry;
+    struct store_hurry at_start;
     struct engine *engine;
 };
 
 static void on_hurried(struct store_request *request)
 {
     struct hurrying *hurrying = CONTAINER_OF(request, struct hurrying, hurry.request);
-    if (!postpone_if_failed(hurrying->engine, request)) {
+    if (postpone_if_failed(hurrying->engine, request)) {
+        hurrying->hurry = hurrying->at_start; /* Its place has moved past what was rolled back. */
+    } else {
         free(hurrying);
     }
 }
@@ -20,11 +23,13 @@ void notices_hurry(struct engine *engine, int64_t endpoint_key)
 {
     struct hurrying *hurrying = mem_alloc(sizeof *hurrying);
     hurrying->engine = engine;
-    hurrying->hurry = (struct store_hurry){
+    hurrying->at_start = (struct store_hurry){
         .request = {.operation = STORE_HURRY, .done = on_hurried},
         .first_key = endpoint_key,
         .last_key = endpoint_key != 0 ? endpoint_key : INT64_MAX,
+        .lift_gate = endpoint_key != 0,
     };
+    hurrying->hurry = hurrying->at_start;
     store_submit(engine->store, &hurrying->hurry.request);
 }
 

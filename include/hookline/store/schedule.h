@@ -112,6 +112,10 @@ struct store_hurry {
     struct store_request request;
     int64_t first_key; /* advances as it goes */
     int64_t last_key;
+
+    /* Also lifts the gate of `first_key`, and is then cleared. An outcome that was on its way when
+     * the endpoint was revived may have stored the old gate again. */
+    bool lift_gate;
 };
 
 /* One endpoint's attempts since the last flush. */

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "hookline/base/error.h"
+#include "hookline/base/id.h"
 #include "hookline/base/list.h"
 #include "hookline/policy/delivery.h"
 #include "hookline/policy/event.h"
@@ -104,7 +105,8 @@ struct store_notice {
     struct store_delivery delivery;
     int64_t due_ms;
     enum death_reason reason;
-    bool attempted; /* NOTICE_DIED: an attempt's outcome killed it, and was logged */
+    struct id_text event_id; /* NOTICE_DIED without an attempt */
+    bool attempted;          /* NOTICE_DIED: an attempt's outcome killed it, and was logged */
 };
 
 /* The state after the latest commit. */

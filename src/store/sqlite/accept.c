@@ -198,10 +198,12 @@ static enum store_result accept_one(struct writer *writer, struct store_submissi
     struct fingerprint fingerprint = {{0}};
     submission->duplicate = false;
 
+    /* A repeat is recognised even if its endpoint has been deleted since. */
     enum store_result result = route_find(writer, submission, targets);
-    if (result == STORE_OK && submission->event->idempotency_key != NULL) {
+    if (submission->event->idempotency_key != NULL && submission->event->tenant != NULL) {
         fingerprint = fingerprint_of(submission);
-        result = check_repeat(writer, submission, &fingerprint);
+        enum store_result as_repeat = check_repeat(writer, submission, &fingerprint);
+        result = submission->duplicate ? as_repeat : result;
     }
     if (result != STORE_OK || submission->duplicate) {
         return result;

@@ -135,7 +135,9 @@ static void set_state(struct writer *writer, int64_t key, enum endpoint_state st
 /* A backlog of more than one slice is cancelled by the fetches that the notices cause. */
 static void empty_deleted(struct writer *writer, int64_t key)
 {
+    sql_script(&writer->sql, "PRAGMA secure_delete = ON");
     sql_run(&writer->sql, "DELETE FROM credential WHERE owner_key = ?1", SQL_WITH(sql_int(key)));
+    sql_script(&writer->sql, "PRAGMA secure_delete = FAST");
     endpoint_row_set_used(writer, key, writer->ledger.last_key);
     if (delivery_drain(writer, key, ENDPOINT_DELETED, NULL)) {
         writer_notify(writer,

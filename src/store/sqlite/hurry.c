@@ -1,4 +1,5 @@
 /* Makes retries due now, after a repair or a step of the clock. Writer thread. */
+#include "endpoint.h"
 #include "operations.h"
 
 /* Returns how many it changed, at most `limit`. */
@@ -31,6 +32,10 @@ void hurry_run(struct writer *writer, struct store_request *request)
 {
     struct store_hurry *hurry = (struct store_hurry *)request;
 
+    if (hurry->lift_gate) {
+        endpoint_row_set_gate(writer, hurry->first_key, &(struct store_gate){0});
+        hurry->lift_gate = false;
+    }
     for (int64_t budget = SLICE_ROWS; budget > 0;) {
         int64_t endpoint_key = next_endpoint(writer, hurry);
         if (endpoint_key == 0) {
