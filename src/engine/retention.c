@@ -63,8 +63,9 @@ void retention_start(struct engine *engine)
     uv_timer_t *timer = &engine->retention_timer;
     uint64_t interval_ms = (uint64_t)engine->settings->retention.interval_ms;
 
-    /* Restarting it at every reload could put a pass off for ever. */
+    /* Neither frequent reloads nor frequent restarts may put a pass off for ever. */
     if (uv_timer_get_repeat(timer) != interval_ms) {
-        uv_timer_start(timer, on_interval, interval_ms, interval_ms);
+        int64_t first_ms = number_min(engine->settings->retention.interval_ms, MINUTE_MS);
+        uv_timer_start(timer, on_interval, (uint64_t)first_ms, interval_ms);
     }
 }

@@ -32,6 +32,16 @@ ROUTES = [
     ("POST", "/v1/endpoints/any/resume", None),
     ("POST", "/v1/endpoints/any/test", None),
     ("POST", "/v1/endpoints/any/secret/rotate", None),
+    ("POST", "/v1/events/any/cancel", None),
+    ("DELETE", "/v1/events/any", None),
+    ("POST", "/v1/deliveries/cancel", None),
+    ("GET", "/v1/dlq/summary", "read"),
+    ("DELETE", "/v1/dlq", None),
+    ("POST", "/v1/replays", None),
+    ("GET", "/v1/replays", "read"),
+    ("GET", "/v1/replays/any", "read"),
+    ("DELETE", "/v1/replays/any", None),
+    ("GET", "/v1/backup", None),
 ]
 
 

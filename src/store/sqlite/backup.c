@@ -33,6 +33,8 @@ static bool copy(const struct files *files, atomic_bool *interrupted, struct err
     if (sql_open(&sql, files->path, SQLITE_OPEN_READONLY)) {
         sqlite3_busy_timeout(sql.connection, BUSY_TIMEOUT_MS);
         sqlite3_progress_handler(sql.connection, STEPS_PER_CHECK, is_interrupted, interrupted);
+        /* The copy is only passing through, and syncing it would hold up the writer's syncs. */
+        sql_script(&sql, "PRAGMA synchronous = OFF");
         sql_run(&sql, "VACUUM INTO ?1", SQL_WITH(sql_text(files->copy_path)));
     }
     bool copied = sql_ok(&sql) || error_set(error, "cannot copy the database: %s", sql.error.text);

@@ -120,10 +120,14 @@ static bool key_is_busy(struct writer *writer, int64_t endpoint_key, const char 
 
 void delivery_insert(struct writer *writer, struct delivery_row *row, const char *ordering_key)
 {
-    row->ordered = ordering_key != NULL && row->state == DELIVERY_PENDING;
-    if (row->ordered && key_is_busy(writer, row->endpoint_key, ordering_key)) {
+    /* While a disabled endpoint's backlog drains, a newcomer dies in its turn, not ahead of it. */
+    bool queues = row->state == DELIVERY_PENDING || row->reason == DEATH_ENDPOINT_DISABLED;
+    if (ordering_key != NULL && queues && key_is_busy(writer, row->endpoint_key, ordering_key)) {
+        row->state = DELIVERY_PENDING;
+        row->reason = DEATH_NONE;
         row->lane = LANE_BEHIND_KEY;
     }
+    row->ordered = ordering_key != NULL && row->state == DELIVERY_PENDING;
     sql_run(&writer->sql,
             "INSERT INTO delivery (key, event_key, endpoint_key, state, reason, attempts,"
             " created_ms, finished_ms, replay_of, lane, due_ms, starts_ms, expires_ms,"

@@ -4,6 +4,7 @@
 #include "operations.h"
 #include "sweep.h"
 
+#include "hookline/base/clock.h"
 #include "hookline/base/id.h"
 #include "hookline/base/mem.h"
 
@@ -12,13 +13,20 @@
 static bool give_space_back(struct writer *writer, struct store_purge *purge)
 {
     (void)purge;
-    if (sql_scalar(&writer->sql, "PRAGMA freelist_count", SQL_NONE, 0) == 0 ||
-        sql_scalar(&writer->sql, "PRAGMA auto_vacuum", SQL_NONE, 0) == 0) {
+    struct sql *sql = &writer->sql;
+    if (sql_scalar(sql, "PRAGMA auto_vacuum", SQL_NONE, 0) == 0) {
         return false;
     }
-    sql_script(&writer->sql, "PRAGMA incremental_vacuum(128)");
-    writer->shrunk = true;
-    return true;
+    /* Each page costs a search of the free list, so a fixed number could take very long. */
+    int64_t deadline_ms = clock_monotonic_ms() + PURGE_SLICE_MS;
+    while (sql_scalar(sql, "PRAGMA freelist_count", SQL_NONE, 0) > 0) {
+        sql_script(sql, "PRAGMA incremental_vacuum(16)");
+        writer->shrunk = true;
+        if (clock_monotonic_ms() >= deadline_ms) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static bool expire_dead_letters(struct writer *writer, struct store_purge *purge)

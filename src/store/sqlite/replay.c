@@ -3,6 +3,7 @@
 #include "counters.h"
 #include "operations.h"
 
+#include "hookline/base/id.h"
 #include "hookline/base/number.h"
 #include "hookline/store/bulk.h"
 
@@ -146,10 +147,22 @@ static int64_t covered_delivery(struct writer *writer, const struct store_replay
     if (replay->bulk.rows == ROWS_DEAD_LETTERS) {
         return delivery_of_dead_letter(writer, key);
     }
-    return sql_scalar(&writer->sql,
-                      "SELECT d.key FROM delivery AS d, replay AS r"
-                      " WHERE d.key = ?1 AND r.key = ?2 AND d.finished_ms <= r.created_ms",
-                      SQL_WITH(sql_int(key), sql_int(replay->key)), 0);
+    /* The time in a key never goes back, as the clock may have since the delivery. */
+    return sql_scalar(&writer->sql, "SELECT key FROM delivery WHERE key = ?1 AND finished_ms <= ?2",
+                      SQL_WITH(sql_int(key), sql_int(replay->key >> ID_COUNTER_BITS)), 0);
+}
+
+/* An earlier resend matches along with its original, so each repeat would double the copies. */
+static bool is_resent_already(struct writer *writer, const struct store_replay *replay,
+                              const struct delivery_row *old)
+{
+    return old->state == DELIVERY_DELIVERED && old->replay_of != 0 &&
+           sql_scalar(
+               &writer->sql,
+               "SELECT 1 FROM delivery INDEXED BY delivery_replayed WHERE event_key = ?1"
+               " AND replay_of IS NOT NULL AND endpoint_key = ?2 AND key > ?3",
+               SQL_WITH(sql_int(old->event_key), sql_int(old->endpoint_key), sql_int(replay->key)),
+               0) != 0;
 }
 
 static enum fate replay_row(struct writer *writer, const struct store_replay *replay, int64_t key)
@@ -160,7 +173,7 @@ static enum fate replay_row(struct writer *writer, const struct store_replay *re
     }
     struct source source = read_source(writer, &old);
     enum fate fate = SKIPPED;
-    if (source.sendable) {
+    if (source.sendable && !is_resent_already(writer, replay, &old)) {
         fate = has_room(writer, old.endpoint_key) ? QUEUED : NEEDS_ROOM;
     }
     if (fate == QUEUED) {

@@ -35,6 +35,15 @@ void select_count(struct sql *sql, struct store_request *request)
     request->unfinished = !scan.complete;
 }
 
+/* Tells a full slice whether it is the last, or a paced replay would end one whole pause late. */
+static void look_ahead(struct scan *scan)
+{
+    int64_t key;
+    if (scan_next(scan, &key)) {
+        *(scan->newest_first ? &scan->high_key : &scan->low_key) = key;
+    }
+}
+
 void select_slice(struct sql *sql, struct store_request *request)
 {
     struct store_bulk *bulk = (struct store_bulk *)request;
@@ -48,6 +57,7 @@ void select_slice(struct sql *sql, struct store_request *request)
     while (bulk->key_count < limit && scan_next(&scan, &bulk->keys[bulk->key_count])) {
         bulk->key_count++;
     }
+    look_ahead(&scan);
     scan_finish(&scan);
 
     if (sql_ok(sql)) {

@@ -9,9 +9,6 @@
 #include "hookline/base/id.h"
 #include "hookline/base/number.h"
 
-/* Freeing a large payload reads each of its pages, so a slice is limited in time as well. */
-enum { SLICE_MS = 10 };
-
 struct sweep {
     struct writer *writer;
     struct store_purge *purge;
@@ -49,8 +46,7 @@ static void examine_delivery(struct sql *sql, int64_t key, struct findings *find
 {
     sqlite3_stmt *row =
         sql_query(sql,
-                  "SELECT state, iif(state = ?2 AND EXISTS (SELECT 1 FROM dead_letter WHERE "
-                  "delivery_key = ?1),"
+                  "SELECT state, iif(state = ?2 AND ?1 IN (SELECT delivery_key FROM dead_letter),"
                   " NULL, finished_ms) FROM delivery WHERE key = ?1 AND state BETWEEN 0 AND 3",
                   SQL_WITH(sql_int(key), sql_int(DELIVERY_DEAD)));
     if (sql_next(sql, row)) {
@@ -122,7 +118,7 @@ static bool judge_slice(struct writer *writer, struct store_purge *purge, sqlite
     struct slice slice = {.count = 0};
     slice_fill(&slice, &writer->sql, rows, NULL);
 
-    int64_t deadline_ms = clock_monotonic_ms() + SLICE_MS;
+    int64_t deadline_ms = clock_monotonic_ms() + PURGE_SLICE_MS;
     size_t judged = 0;
     while (judged < slice.count && (judged == 0 || clock_monotonic_ms() < deadline_ms)) {
         int64_t key = slice.keys[judged++];

@@ -6,6 +6,9 @@
 
 #include "hookline/store/retention.h"
 
+/* Freeing a large payload reads each of its pages, so a slice is limited in time as well. */
+enum { PURGE_SLICE_MS = 10 };
+
 /* Judges the events that have become old enough since the last pass. */
 bool sweep_new(struct writer *writer, struct store_purge *purge);
 

@@ -148,6 +148,20 @@ class Client:
             lambda: f"{counts}, with the totals at {self.status()['deliveries']}",
         )
 
+    def start_replay(self, **fields):
+        """Returns the new replay's id."""
+        return self.post("/v1/replays", fields).expect(202)["id"]
+
+    def replay(self, replay_id):
+        return self.get(f"/v1/replays/{replay_id}").expect(200)
+
+    def wait_for_replay(self, replay_id, condition=lambda it: it["state"] == "done"):
+        """Returns the replay, once `condition(replay)` holds."""
+        return wait_until(
+            lambda: condition(replay := self.replay(replay_id)) and replay,
+            lambda: f"a change in {self.replay(replay_id)}",
+        )
+
     def _connection(self):
         thread = threading.get_ident()
         connection = self._connections.get(thread)

@@ -23,6 +23,9 @@ COUNTERS = {
     "SELECT endpoint_key, reason, letters FROM dead_letter_count": (
         "SELECT endpoint_key, reason, count(*) FROM dead_letter GROUP BY 1, 2"
     ),
+    "SELECT key, kept FROM endpoint WHERE kept <> 0": """
+        SELECT endpoint_key, count(*) FROM delivery
+        WHERE replay_of IS NULL AND event_key <= (SELECT swept_key FROM ledger) GROUP BY 1""",
 }
 
 # Rows that must not exist.
@@ -38,6 +41,10 @@ FAULTS = {
             AND endpoint_key NOT IN (SELECT key FROM endpoint WHERE state <> 3)""",
     "without their event": """
         SELECT key FROM delivery WHERE event_key NOT IN (SELECT key FROM event)""",
+    "without their endpoint": """
+        SELECT key FROM delivery WHERE endpoint_key NOT IN (SELECT key FROM endpoint)""",
+    "gone, though their attempts remain": """
+        SELECT delivery_key FROM attempt WHERE delivery_key NOT IN (SELECT key FROM delivery)""",
     "in the DLQ but not dead": """
         SELECT delivery_key FROM dead_letter
         WHERE delivery_key NOT IN (SELECT key FROM delivery WHERE state = 2)""",

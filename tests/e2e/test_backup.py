@@ -1,0 +1,76 @@
+"""A backup of a running daemon, restored and put to use."""
+
+import concurrent.futures
+import secrets
+import threading
+
+from support import database, wait_until
+from support.problems import expect_problem
+
+
+def restore(daemons, backup, settings=None):
+    """Returns a new daemon, not yet started, whose database is this answer's body."""
+    assert (backup.status, backup.headers["Content-Type"]) == (200, "application/vnd.sqlite3")
+    restored = daemons(settings, start=False)
+    restored.db.write_bytes(backup.body)
+    return restored
+
+
+def test_a_backup_under_load_holds_all_that_was_accepted_and_delivers_it(daemons, receiver):
+    daemon = daemons()
+    daemon.add_endpoint(receiver.url(), id="shop")
+    daemon.post("/v1/endpoints/shop/pause").expect(200)
+    accepted = daemon.send_batch([{"payload": "x" * 20_000}] * 200)
+    enough = threading.Event()
+
+    def keep_sending():
+        while not enough.is_set() and len(accepted) < 2000:
+            accepted.append(daemon.send())
+
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        sending = pool.submit(keep_sending)
+        wait_until(lambda: len(accepted) > 200, "the load")
+        before = list(accepted)
+        backup = daemon.get("/v1/backup")
+        enough.set()
+        sending.result()
+    assert not list(daemon.folder.glob("hookline.db-backup*"))
+
+    restored = restore(daemons, backup)
+    assert restored.sql_value("PRAGMA integrity_check") == "ok"
+    assert restored.sql_value("PRAGMA auto_vacuum") == daemon.sql_value("PRAGMA auto_vacuum") != 0
+    database.audit(restored.db)
+    restored.start().post("/v1/endpoints/shop/resume").expect(200)
+    receiver.wait_for_events(before)
+    assert restored.send() > max(before)
+
+
+def test_a_backup_keeps_secrets_sealed_and_needs_the_same_key(daemons, receiver, tmp_path):
+    (key_file := tmp_path / "key").write_text(secrets.token_hex(32))
+    key_file.chmod(0o600)
+    daemon = daemons({"store.key_file": key_file})
+    secret = daemon.add_endpoint(receiver.url(), id="shop")["secret"]
+    backup = daemon.get("/v1/backup")
+    assert secret.encode() not in backup.body
+
+    restored = restore(daemons, backup)
+    assert "store.key_file" in restored.start_refused()[1]
+    restored.restart({"store.key_file": key_file})
+    assert restored.get("/v1/endpoints/shop/secret").json["secret"] == secret
+
+
+def test_a_backup_that_would_fill_the_disk_is_refused(daemons):
+    daemon = daemons({"store.min_free_disk": "1MiB"}, shims=["disk"])
+    daemon.send_batch([{"payload": "x" * 500_000}] * 4)
+    daemon.disk.fill(free_bytes=2 * 2**20)
+    expect_problem(daemon.get("/v1/backup"), 503, "store_unavailable", "free space")
+    daemon.send()
+    daemon.disk.free()
+    assert daemon.get("/v1/backup").status == 200
+
+
+def test_a_copy_left_by_a_crash_is_removed_at_the_next_start(daemon):
+    daemon.kill()
+    (leftover := daemon.folder / "hookline.db-backup").write_text("half a copy")
+    assert daemon.start().get("/v1/backup").status == 200
+    assert not leftover.exists()
