@@ -1,0 +1,40 @@
+"""Every scenario, in the order of a round."""
+
+from . import throughput
+from .options import Scenario
+from .systems import start_bullmq, start_graphile, start_nginx
+from .throughput import hookline, rival
+
+SCENARIOS: dict[str, Scenario] = {
+    "bullmq": rival(start_bullmq),
+    "graphile": rival(start_graphile),
+    "nginx": rival(start_nginx),
+    "base": hookline(throughput.one_endpoint),
+    "spread": hookline(throughput.many_endpoints),
+    "keys": hookline(throughput.random_keys),
+    "hosts": hookline(throughput.many_hosts, hosts=throughput.MANY),
+    "https": hookline(throughput.one_endpoint, tls=True),
+    "https-fresh": hookline(throughput.fresh_connections, tls=True),
+    "fan-out": hookline(throughput.fan_out),
+    "batch": hookline(throughput.batches),
+    "large": hookline(throughput.large_payloads),
+    "single": hookline(throughput.one_connection),
+    "slow-sync": hookline(throughput.one_endpoint, preload="slow_sync.so"),
+    "sustained": throughput.sustained,
+}
+
+# Long enough to be their own average. They run once, after the rounds.
+RUN_ONCE = ["sustained"]
+
+# Names that stand for several scenarios.
+GROUPS = {
+    "rivals": ["bullmq", "graphile", "base"],
+    "short": [name for name in SCENARIOS if name not in RUN_ONCE],
+}
+
+
+def schedule(names: list[str], rounds: int) -> list[str]:
+    """Interleaved, so that a machine's changing speed reaches every system alike."""
+    chosen = {member for name in names or SCENARIOS for member in GROUPS.get(name, [name])}
+    repeated = [name for name in SCENARIOS if name in chosen and name not in RUN_ONCE]
+    return repeated * rounds + [name for name in RUN_ONCE if name in chosen]

@@ -1,0 +1,115 @@
+"""The scenarios that send as fast as a system takes events."""
+
+import time
+from collections.abc import Callable, Sequence
+
+from .load import PAYLOAD, RANDOM_KEY, Load, make_event, make_payload
+from .meter import warm_up_and_measure
+from .options import Figures, Round, Scenario
+from .receiver import Receiver, run_receiver
+from .systems import Hookline, System
+
+MANY = 1000
+FAN_OUT = 10
+BATCH = 100
+MIB = 2**20
+
+Workload = Callable[[Hookline, Receiver], Load]
+
+
+def one_endpoint(_: Hookline, receiver: Receiver) -> Load:
+    return Load([make_event(url=receiver.url("/"))])
+
+
+def many_endpoints(_: Hookline, receiver: Receiver) -> Load:
+    return Load([make_event(url=receiver.url(f"/{number}")) for number in range(MANY)])
+
+
+def many_hosts(_: Hookline, receiver: Receiver) -> Load:
+    return Load([make_event(url=receiver.url("/", host)) for host in range(MANY)])
+
+
+def random_keys(_: Hookline, receiver: Receiver) -> Load:
+    return Load([make_event(url=receiver.url("/"), idempotency_key=RANDOM_KEY)])
+
+
+def fresh_connections(_: Hookline, receiver: Receiver) -> Load:
+    return Load([make_event(url=receiver.url("/close"))], request_budget=600)
+
+
+def fan_out(daemon: Hookline, receiver: Receiver) -> Load:
+    for number in range(FAN_OUT):
+        daemon.call("/v1/endpoints", {"url": receiver.url(f"/{number}")})
+    return Load([make_event()], deliveries_per_request=FAN_OUT, request_budget=2000)
+
+
+def batches(_: Hookline, receiver: Receiver) -> Load:
+    batch = [make_event(url=receiver.url("/"))] * BATCH
+    return Load([batch], "/v1/events/batch", deliveries_per_request=BATCH, request_budget=200)
+
+
+def large_payloads(_: Hookline, receiver: Receiver) -> Load:
+    return Load([make_event(make_payload(25 * 1024), url=receiver.url("/"))])
+
+
+def one_connection(_: Hookline, receiver: Receiver) -> Load:
+    return Load([make_event(url=receiver.url("/"))], connections=1)
+
+
+def rival(start: Callable[[System, Receiver], None]) -> Scenario:
+    """A rival knows its one endpoint, so it gets the payload with no envelope."""
+
+    def scenario(turn: Round) -> Figures:
+        with run_receiver(turn) as receiver, System(turn) as system:
+            start(system, receiver)
+            return warm_up_and_measure(system, receiver, Load([PAYLOAD], "/"), turn.options.seconds)
+
+    return scenario
+
+
+def with_own_count(figures: Figures, daemon: Hookline) -> Figures:
+    """The daemon also knows of the events whose answers wrk did not wait for."""
+    states = daemon.deliveries()
+    return figures | {
+        "undelivered": max(figures["undelivered"], states["pending"] + states["dead"])
+    }
+
+
+def hookline(workload: Workload, hosts: int = 1, tls: bool = False, preload: str = "") -> Scenario:
+    def scenario(turn: Round) -> Figures:
+        with run_receiver(turn, hosts, tls) as receiver, Hookline(turn) as daemon:
+            daemon.launch([f"delivery.ca_file={receiver.certificate}"] if tls else [], preload)
+            load = workload(daemon, receiver)
+            figures = warm_up_and_measure(daemon, receiver, load, turn.options.seconds)
+            figures = with_own_count(figures, daemon)
+            deliveries = receiver.tally().distinct
+        return figures | {
+            "disk_bytes": daemon.disk_bytes() / deliveries,
+            "log_bytes": daemon.log("hookline").stat().st_size / deliveries,
+        }
+
+    return scenario
+
+
+def late_growth(sizes: Sequence[tuple[float, int]], seconds: int) -> float:
+    """The greatest size against the greatest in the first three fifths of the load."""
+    early = max(size for at, size in sizes if at - sizes[0][0] <= seconds * 0.6)
+    return max(size for _, size in sizes) / early
+
+
+def sustained(turn: Round) -> Figures:
+    sizes: list[tuple[float, int]] = []
+    seconds = turn.options.sustain
+    with run_receiver(turn) as receiver, Hookline(turn) as daemon:
+
+        def note_size() -> None:
+            sizes.append((time.monotonic(), daemon.disk_bytes()))
+
+        # Should intake outrun delivery, that must show as a growing file and not as refusals.
+        daemon.launch(["retention.delivered=30s", "intake.max_endpoint_backlog=10000000"])
+        load = one_endpoint(daemon, receiver)
+        figures = warm_up_and_measure(daemon, receiver, load, seconds, note_size)
+        return with_own_count(figures, daemon) | {
+            "file_mib": max(size for _, size in sizes) / MIB,
+            "late_growth": late_growth(sizes, seconds),
+        }
