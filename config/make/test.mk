@@ -7,6 +7,7 @@ WORKERS ?= 5
 
 # The distribution's Python is the one that sees the distribution's modules.
 PYTHON := /usr/bin/python3
+PYTEST = HOOKLINE_BUILD='$(abspath $(BUILD))' $(PYTHON) -m pytest -n $(WORKERS)
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
@@ -19,7 +20,7 @@ PRELOAD_SOURCES := $(wildcard tests/preload/*.c)
 PRELOADS := $(PRELOAD_SOURCES:%.c=$(BUILD)/%.so)
 NODE_MODULES := tests/node_modules/.package-lock.json
 
-.PHONY: test sanitize programs preloads unit e2e $(UNIT_RUNS)
+.PHONY: test sanitize programs preloads unit e2e torture $(UNIT_RUNS)
 
 test: ## Install missing packages, build, and run every test
 	@$(TOOLS)/packages install build run deb test
@@ -41,7 +42,11 @@ $(UNIT_RUNS): %.run: %
 	@$< 2>&1
 
 e2e: all preloads $(NODE_MODULES) ## Run the end-to-end tests only, or those in TESTS
-	HOOKLINE_BUILD='$(abspath $(BUILD))' $(PYTHON) -m pytest -n $(WORKERS) $(TESTS)
+	$(PYTEST) -m 'not torture' $(TESTS)
+
+torture: all preloads ## Run the long tests, with a new seed unless SEED is given
+	@seed=$(or $(SEED),$$(date +%s)) && echo "To repeat this run: make torture SEED=$$seed" && \
+		TORTURE_SEED=$$seed $(PYTEST) -m torture $(TESTS)
 
 $(NODE_MODULES): tests/package-lock.json
 	npm ci --ignore-scripts --no-audit --no-fund --prefix tests

@@ -2,12 +2,24 @@
 
 import contextlib
 import itertools
+import os
+import random
 
 import pytest
 
 pytest.register_assert_rewrite("support")
 
 from support import CertificateAuthority, Daemon, Receiver  # noqa: E402
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "torture: a long test, which only `make torture` runs")
+
+
+@pytest.fixture
+def dice(request):
+    """The test's own random numbers: the same in each `make test`, and seeded by `make torture`."""
+    return random.Random(f"{os.environ.get('TORTURE_SEED', 0)} {request.node.name}")
 
 
 @pytest.fixture
