@@ -93,6 +93,21 @@ CREATE TABLE endpoint_stats (
     last_status INTEGER
 );
 
+-- What happened in each minute, for charts. A minute with no news has no row.
+CREATE TABLE rollup (
+    minute INTEGER PRIMARY KEY, -- its start / 60000
+    backlog INTEGER NOT NULL, -- these two as the minute left them
+    dlq INTEGER NOT NULL,
+    delivered INTEGER NOT NULL,
+    dead INTEGER NOT NULL,
+    response_sum_us INTEGER NOT NULL,
+    response_max_us INTEGER NOT NULL,
+    -- JSON arrays of counts, by class or bucket as in store/activity.h.
+    outcomes TEXT NOT NULL,
+    responses TEXT NOT NULL,
+    attempts TEXT NOT NULL
+);
+
 -- Its first deliveries have the keys key + 1 to key + delivery_count.
 CREATE TABLE event (
     key INTEGER PRIMARY KEY,

@@ -24,8 +24,7 @@ static bool parse_event_id(const char *text, int64_t *key, struct error *error)
            error_set(error, "expected an event's whole id, which starts with evt_");
 }
 
-/* Takes a duration as that long ago. */
-static bool parse_time(const char *text, int64_t *at_ms, struct error *error)
+bool filter_parse_time(const char *text, int64_t *at_ms, struct error *error)
 {
     int64_t ago_ms;
 
@@ -88,8 +87,8 @@ static const struct syntax {
     [FILTER_CORRELATION_ID] = {.name = "correlation_id"},
     [FILTER_STATE] = {"state", .name_of = state_name, DELIVERY_PENDING, DELIVERY_STATE_COUNT - 1},
     [FILTER_REASON] = {"reason", .name_of = reason_name, DEATH_NONE + 1, DEATH_REASON_COUNT - 1},
-    [FILTER_SINCE] = {"since", .parse = parse_time},
-    [FILTER_UNTIL] = {"until", .parse = parse_time},
+    [FILTER_SINCE] = {"since", .parse = filter_parse_time},
+    [FILTER_UNTIL] = {"until", .parse = filter_parse_time},
     [FILTER_ENDPOINT_STATE] = {"state", .name_of = endpoint_name, ENDPOINT_ACTIVE,
                                ENDPOINT_DISABLED},
     [FILTER_BREAKER] = {"breaker", .name_of = breaker_name, BREAKER_CLOSED, BREAKER_HALF_OPEN},

@@ -6,6 +6,9 @@
 #include "fields.h"
 #include "hookline/store/filter.h"
 
+/* Takes a time, or a duration as that long ago. */
+bool filter_parse_time(const char *text, int64_t *at_ms, struct error *error);
+
 /* Asks for these rows' filters and then does call_check_query, so ask for the route's other
  * parameters first. On false the call has been answered. */
 bool filter_parse_query(struct call *call, enum filter_rows rows, struct store_filter *filter);

@@ -65,7 +65,7 @@ static void status_counted(struct call *call, void *state)
     }
 }
 
-static void summary_counted(struct call *call, void *state)
+void read_answer_summary(struct call *call, void *state)
 {
     struct store_query *query = state;
 
@@ -94,5 +94,5 @@ void read_status(struct call *call)
 
 void read_dlq_summary(struct call *call)
 {
-    count(call, read_new_query(call, QUERY_DLQ_SUMMARY), summary_counted);
+    count(call, read_new_query(call, QUERY_DLQ_SUMMARY), read_answer_summary);
 }

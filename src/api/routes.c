@@ -13,6 +13,7 @@ const struct route ROUTES[] = {
     {"GET", "/v1/endpoints", ROLE_READ, BODY_NONE, QUERY_OWN, read_endpoints},
     {"GET", "/v1/endpoints/{id}", ROLE_READ, BODY_NONE, QUERY_NONE, read_endpoint},
     {"GET", "/v1/status", ROLE_READ, BODY_NONE, QUERY_OWN, read_status},
+    {"GET", "/v1/stats", ROLE_READ, BODY_NONE, QUERY_OWN, read_stats},
 
     {"POST", "/v1/endpoints", ROLE_ADMIN, BODY_SMALL, QUERY_NONE, endpoints_create},
     {"PATCH", "/v1/endpoints/{id}", ROLE_ADMIN, BODY_SMALL, QUERY_NONE, endpoints_edit},

@@ -55,6 +55,9 @@ void read_replays(struct call *call);
 void read_status(struct call *call);
 void read_dlq_summary(struct call *call);
 
+/* read_stats.c */
+void read_stats(struct call *call);
+
 /* endpoints.c */
 void endpoints_create(struct call *call);
 void endpoints_edit(struct call *call);

@@ -82,6 +82,7 @@ struct engine *engine_open(uv_loop_t *loop, const struct settings *settings, int
 
     init_handles(engine, loop);
     wall_start(engine);
+    tally_start(engine);
     configure_store(engine);
     replays_look_for_new(engine);
     retention_start(engine);

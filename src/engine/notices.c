@@ -51,6 +51,7 @@ void notices_on_notice(void *context, const struct store_notice *notice)
         sched_withdraw(engine->sched, delivery->endpoint_key, delivery->key, now_ms);
         break;
     case NOTICE_DIED:
+        tally_add_death(engine);
         if (!notice->attempted) {
             attempt_log_unattempted_death(notice);
         }

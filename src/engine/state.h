@@ -44,6 +44,16 @@ struct replays {
     bool loading;
 };
 
+/* What the next flush will write. */
+struct tallies {
+    struct map by_endpoint;
+    struct activity activity;
+
+    /* The store's totals at the last flush. */
+    int64_t deliveries[DELIVERY_STATE_COUNT];
+    int64_t dead_letters;
+};
+
 struct engine {
     const struct settings *settings;
     struct engine_hooks hooks;
@@ -68,7 +78,7 @@ struct engine {
     struct list postponed;
     struct clock_watch clock;
     struct store_survey survey;
-    struct map tallies;
+    struct tallies tallies;
     struct replays replays;
 
     bool ready;
@@ -161,7 +171,9 @@ void replays_free(struct engine *engine);
 /* retention.c: starts the timer, or sets it anew after a reload. */
 void retention_start(struct engine *engine);
 
-/* tally.c: endpoints' statistics. */
+/* tally.c: endpoints' statistics, and the roll-up by minute. */
+void tally_start(struct engine *engine);
+void tally_add_death(struct engine *engine);
 void tally_add(struct engine *engine, const struct attempt_report *report);
 void tally_flush(struct engine *engine);
 

@@ -24,6 +24,7 @@ enum query_kind {
     /* Counts. */
     QUERY_STATUS,      /* with at most `limit` endpoints in each of its lists */
     QUERY_DLQ_SUMMARY, /* the `limit` largest groups, by endpoint and reason */
+    QUERY_STATS,       /* the roll-up from FILTER_SINCE, in at most `limit` steps */
     QUERY_KIND_COUNT
 };
 
@@ -40,6 +41,7 @@ struct store_query {
     struct store_filter filter;
     int64_t limit;
     int64_t from_key; /* the previous page's `next_key`, or 0 */
+    int64_t step_ms;  /* for QUERY_STATS: whole minutes */
 
     /* Results. */
     cJSON *answer;    /* an object; payloads and stored JSON are raw items in it */

@@ -3,6 +3,7 @@
 
 #include "hookline/policy/endpoint.h"
 #include "hookline/policy/retry.h"
+#include "hookline/store/activity.h"
 #include "hookline/store/store.h"
 
 /* The settings that transactions apply. Plain data. */
@@ -134,4 +135,5 @@ struct store_flush {
     struct store_request request;
     struct store_tally *tallies;
     size_t count;
+    struct activity activity; /* of all endpoints, for the roll-up by minute */
 };

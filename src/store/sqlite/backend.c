@@ -6,6 +6,7 @@
 #include "files.h"
 #include "migrate.h"
 #include "query.h"
+#include "rollup.h"
 #include "select.h"
 
 #include "hookline/base/log.h"
@@ -124,6 +125,7 @@ static bool recover(struct writer *writer, struct error *error)
     read_ledger(writer);
     park_direct_deliveries(writer);
     expire_find_next(writer);
+    rollup_add(writer, &(struct activity){0}); /* A crash may have left its gauges behind. */
     return writer_commit(writer) || error_set(error, "%s", writer->summary.failure.text);
 }
 

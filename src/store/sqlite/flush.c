@@ -1,5 +1,6 @@
 /* Writes the statistics that the engine has gathered. Writer thread. */
 #include "operations.h"
+#include "rollup.h"
 
 static void add_tally(struct sql *sql, const struct store_tally *tally)
 {
@@ -21,6 +22,8 @@ void flush_run(struct writer *writer, struct store_request *request)
     for (size_t i = 0; i < flush->count; i++) {
         add_tally(&writer->sql, &flush->tallies[i]);
     }
+    rollup_add(writer, &flush->activity);
+
     /* Changes the ledger, so that there is a write even with nothing to add. */
     writer_take_keys(writer, 1);
 }

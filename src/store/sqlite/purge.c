@@ -2,6 +2,7 @@
 #include "archive.h"
 #include "delivery.h"
 #include "operations.h"
+#include "rollup.h"
 #include "sweep.h"
 
 #include "hookline/base/clock.h"
@@ -79,9 +80,16 @@ static bool forget_replays(struct writer *writer, struct store_purge *purge)
                    SQL_WITH(sql_int(purge->history_cutoff_ms), sql_int(SLICE_ROWS))) == SLICE_ROWS;
 }
 
+static bool forget_rollup(struct writer *writer, struct store_purge *purge)
+{
+    (void)purge;
+    return rollup_forget(writer);
+}
+
 /* Each returns true if it has more to do. */
 static bool (*const STEPS[])(struct writer *writer, struct store_purge *purge) = {
-    give_space_back, expire_dead_letters, sweep_new, sweep_kept, forget_endpoints, forget_replays,
+    give_space_back,  expire_dead_letters, sweep_new,     sweep_kept,
+    forget_endpoints, forget_replays,      forget_rollup,
 };
 
 void purge_run(struct writer *writer, struct store_request *request)

@@ -5,6 +5,7 @@
 #include "hookline/base/mem.h"
 #include "query_counts.h"
 #include "query_rows.h"
+#include "query_stats.h"
 #include "scan.h"
 
 /* A page ends with the row that passes PAGE_BYTES. */
@@ -140,6 +141,7 @@ static const struct question QUESTIONS[QUERY_KIND_COUNT] = {
     [QUERY_REPLAY] = {.ask = ask_replay},
     [QUERY_STATUS] = {.ask = query_status},
     [QUERY_DLQ_SUMMARY] = {.ask = query_dlq_summary},
+    [QUERY_STATS] = {.ask = query_stats},
 };
 
 void query_run(struct sql *sql, struct store_request *request)

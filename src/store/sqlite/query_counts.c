@@ -2,6 +2,7 @@
 #include "query_counts.h"
 
 #include "filter_sql.h"
+#include "query_stats.h"
 
 /* The pending deliveries by the minute in which they became due, or will. Direct ones are few,
  * and in no running total. */
@@ -123,6 +124,8 @@ void query_status(struct answer *answer, struct store_query *query)
     cJSON *letters = cJSON_AddObjectToObject(status, "dead_letters");
     answer_add_list(answer, letters, "by_reason", DLQ_BY_REASON, SQL_NONE);
     answer_add_list(answer, letters, "by_endpoint", DLQ_BY_ENDPOINT, SQL_WITH(limit));
+
+    query_add_recent(answer, cJSON_AddObjectToObject(status, "recent"));
 }
 
 void query_dlq_summary(struct answer *answer, struct store_query *query)
