@@ -88,7 +88,8 @@ static int count_and_ask(struct client *client, const struct args *args, const s
     if (matched == 0 && args->operand_count > 0) {
         return output_fail("no %s has the id %s", bulk->one, args->operands[0]);
     }
-    if (matched == 0 || args_has(args, "dry-run")) {
+    /* A script gets the real request's answer even when nothing matches, so its shape is fixed. */
+    if ((matched == 0 && !client->json) || args_has(args, "dry-run")) {
         if (!client_print_json(client)) {
             output_line(matched == 0 ? "Nothing to %s: %s match." : "Would %s %s.", bulk->verb,
                         rows.text);

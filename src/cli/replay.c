@@ -99,8 +99,7 @@ static int call_watch(struct client *client, const struct args *args)
 static int call_cancel(struct client *client, const struct args *args)
 {
     const char *id = args->operands[0];
-    if (!client_call(client, &(struct request){.method = "DELETE", .path = REPLAYS, .id = id}) ||
-        !client_call(client, &(struct request){.path = REPLAYS, .id = id})) {
+    if (!client_call(client, &(struct request){.method = "DELETE", .path = REPLAYS, .id = id})) {
         return STATUS_FAILED;
     }
     print_outcome(client);

@@ -11,6 +11,7 @@
 #include <inttypes.h>
 
 enum { DEFAULT_ROWS = 10, OLD_BACKLOG_MS = 5 * MINUTE_MS };
+enum { MIN_ATTEMPTS_TO_JUDGE = 10, WORRYING_FAILURE_PERCENT = 10 };
 
 static const struct flag status_flags[] = {
     {"limit", FLAG_COUNT, "N", NULL, "show at most N endpoints in each table (default 10)"},
@@ -88,9 +89,22 @@ static bool print_refusal(struct span status)
     return true;
 }
 
+static bool print_failure_share(struct span recent)
+{
+    int64_t attempts = json_integer(recent, "attempts");
+    int64_t failures = attempts - json_integer(recent, "delivered");
+    if (attempts < MIN_ATTEMPTS_TO_JUDGE || failures * 100 < attempts * WORRYING_FAILURE_PERCENT) {
+        return false;
+    }
+    output_styled_line(STYLE_WARNING, "! %" PRId64 "%% of the last hour's attempts failed",
+                       failures * 100 / attempts);
+    return true;
+}
+
 static void print_worries(struct span status)
 {
     bool worried = print_refusal(status);
+    worried = print_failure_share(json_get(status, "recent")) || worried;
     int64_t oldest_ms = json_integer(status, "backlog.oldest_age_ms");
     if (oldest_ms >= OLD_BACKLOG_MS) {
         output_styled_line(STYLE_BAD, "! The oldest pending delivery has waited %s",
@@ -139,6 +153,22 @@ static void print_totals(struct span status)
         append_tally(&line, json_integer(json_get(status, "deliveries"), endings[i]), endings[i]);
     }
     print_line("In all", &line);
+}
+
+static void print_last_hour(struct span recent)
+{
+    struct buf line = {0};
+    for (struct json_walk walk = json_walk(json_get(recent, "outcomes")); json_next(&walk);) {
+        if (!span_equals(walk.value, "0")) {
+            append_tally(&line, json_integer(walk.value, ""), "× ");
+            json_append_text(&line, walk.name);
+        }
+    }
+    if (json_has(recent, "response_ms")) {
+        buf_printf(&line, "; p95 %s", times_rounded(json_integer(recent, "response_ms.p95")).text);
+    }
+    buf_append_text(&line, line.size == 0 ? "no attempts" : "");
+    print_line("Last hour", &line);
 }
 
 static void print_ages(struct span status)
@@ -192,6 +222,7 @@ static void print_status(const struct client *client)
     print_worries(status);
     output_blank_line();
     print_totals(status);
+    print_last_hour(json_get(status, "recent"));
     print_ages(status);
     print_reasons(status);
     print_disk(status);

@@ -49,6 +49,8 @@ def test_purge_without_a_terminal_needs_yes(daemon, dead):
     assert daemon.status()["dlq"] == 5
     assert daemon.cli("dlq", "purge", "--type", "a", "--yes").stdout == "Deleted 3 dead letters.\n"
     assert json.loads(daemon.cli("dlq", "purge", "--all", "--yes", "--json").stdout)["deleted"] == 2
+    nothing = json.loads(daemon.cli("dlq", "purge", "--all", "--yes", "--json").stdout)
+    assert (nothing["deleted"], nothing["dry_run"]) == (0, False)
 
 
 @pytest.mark.parametrize("reply, status, left", [("y\n", 0, 1), ("\n", 1, 6), ("\x04", 1, 6)])

@@ -159,3 +159,12 @@ def test_list_and_cancel_deliveries(daemon, held):
     assert row.endswith(held[2])
     assert daemon.cli("delivery", "cancel", row.split()[0], "--yes").returncode == 0
     assert daemon.status()["deliveries"]["cancelled"] == 3
+
+
+def test_status_sums_up_the_last_hour(daemon, receivers):
+    daemon.send_batch([{"url": receivers(200, 200, 200, 404).url()}] * 12)
+    daemon.wait_for_counts(delivered=3, dead=9)
+    wait_until(lambda: daemon.status()["recent"]["attempts"] == 12)
+    shown = daemon.cli("status").stdout
+    assert "! 75% of the last hour's attempts failed" in shown
+    assert re.search(r"Last hour +3 × 2xx, 9 × 4xx; p95 \d", shown)
