@@ -130,7 +130,9 @@ static bool period_trips(const struct breaker_rules *rules, struct breaker_bucke
         return false;
     }
     bool failing = (double)period.failures / period.outcomes > rules->failure_rate;
-    bool slow = rules->p95_latency_ms > 0 && period.slow > period.outcomes / P95_ONE_IN;
+    /* Among fewer than twenty, the slowest answer would be the percentile all by itself. */
+    int64_t tolerated = number_max(period.outcomes / P95_ONE_IN, 1);
+    bool slow = rules->p95_latency_ms > 0 && period.slow > tolerated;
     return failing || slow;
 }
 

@@ -138,6 +138,17 @@ TEST(it_opens_on_p95_latency_unless_that_is_off)
     assert_int_equal(play(&bench, "s", 50), BREAKER_UNCHANGED);
 }
 
+TEST(one_slow_answer_never_opens_it_but_a_second_among_few_does)
+{
+    for (int quick = 0; quick < 38; quick++) {
+        struct bench bench = new_bench();
+        bench.rules.min_requests = 1;
+        play(&bench, ".", quick);
+        assert_int_equal(play(&bench, "s", 1), BREAKER_UNCHANGED);
+        assert_int_equal(play(&bench, "s", 1), BREAKER_OPENED);
+    }
+}
+
 TEST(half_open_admits_one_probe_and_abandoning_frees_its_slot)
 {
     struct bench bench = half_open_bench();
@@ -279,6 +290,7 @@ int main(void)
         cmocka_unit_test(it_opens_when_the_failure_share_passes_the_limit),
         cmocka_unit_test(the_share_needs_enough_requests_within_the_period),
         cmocka_unit_test(it_opens_on_p95_latency_unless_that_is_off),
+        cmocka_unit_test(one_slow_answer_never_opens_it_but_a_second_among_few_does),
         cmocka_unit_test(half_open_admits_one_probe_and_abandoning_frees_its_slot),
         cmocka_unit_test(the_cooldown_doubles_to_its_limit_and_success_resets_it),
         cmocka_unit_test(late_results_cause_no_transition_and_free_no_probe),
