@@ -16,6 +16,19 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "torture: a long test, which only `make torture` runs")
 
 
+def pytest_terminal_summary(terminalreporter):
+    for test in terminalreporter.getreports("passed"):
+        for _, result in test.user_properties:
+            terminalreporter.line(f"{test.head_line}: {result}")
+
+
+@pytest.fixture
+def report(request, record_property):
+    """`report(text)` prints a long test's result at the end of `make torture`."""
+    is_long = request.node.get_closest_marker("torture")
+    return lambda text: is_long and record_property("result", text)
+
+
 @pytest.fixture
 def dice(request):
     """The test's own random numbers: the same in each `make test`, and seeded by `make torture`."""

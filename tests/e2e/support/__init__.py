@@ -17,6 +17,7 @@
 | log          | The daemon's standard error                                     |
 | database     | Read-only SQL, and the audit that ends each test                |
 | shims        | A stubbed resolver, a stepping clock and a filling disk         |
+| trial        | Load on a daemon that keeps dying, and the checker for it       |
 | receiver     | Servers that record requests                                    |
 | replies      | What a receiver can be told to do                               |
 | connection   | A receiver's HTTP/1.1 and HTTP/2                                |

@@ -80,14 +80,14 @@ class Daemon(Client):
 
     def start(self):
         """Returns the daemon once it listens."""
-        log_start = self._spawn()
+        log_start = self.spawn()
         match = self._wait(lambda: LISTENING.search(self.log.text, log_start), "it to listen")
         self.address = match[1]
         return self
 
     def start_refused(self):
         """Starts a daemon that should give up. Returns its exit status and what it said."""
-        log_start = self._spawn()
+        log_start = self.spawn()
         status = self.wait_for_exit()
         assert status > 0, f"exit status {status}:\n{self.log.text}"
         return status, self.log.text[log_start:]
@@ -175,8 +175,8 @@ class Daemon(Client):
         if self.address and self.db.exists():
             database.audit(self.db)
 
-    def _spawn(self):
-        """Returns where in the log's text this run starts."""
+    def spawn(self):
+        """Starts it without waiting. Returns where in the log's text this run starts."""
         assert self.process is None, "it is already running"
         command = [BINARY, "serve", "--config", self.config, "--db", self.db]
         command += ["--listen", self.listen] if self.listen else []

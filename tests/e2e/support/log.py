@@ -2,6 +2,8 @@
 
 import json
 
+from .program import assert_no_sanitizer_report
+
 
 class Log:
     def __init__(self, path):
@@ -24,6 +26,13 @@ class Log:
             for entry in self._entries
             if all(entry.get(name) == value for name, value in fields.items())
         ]
+
+    def clear(self):
+        """Checks the lines so far and forgets them, so that a long test does not slow down."""
+        assert_no_sanitizer_report(self.text)
+        self.path.write_bytes(b"")
+        self._entries = []
+        self._read_bytes = 0
 
     def _read_new_lines(self):
         with self.path.open("rb") as file:
