@@ -7,23 +7,28 @@ PYTHON_FILES = $(call files,config docs tests,*.py)
 TYPED_PYTHON_FILES = $(filter-out tests/e2e/%,$(PYTHON_FILES))
 SHELL_FILES = $(sort $(wildcard config/*.bash) \
 	$(shell grep -rlE --exclude-dir=node_modules '^.!/.*\b(ba)?sh$$' .ci config docs tests))
+WEB_SOURCES = $(filter %.js %.css %.html,$(WEB_FILES)) tests/eslint.config.js
 
+NODE_BIN := tests/node_modules/.bin
+PRETTIER := $(NODE_BIN)/prettier --log-level warn --print-width 100
 BLACK := $(PYTHON) -m black --quiet --line-length 100
 PURE_OBJECTS := $(filter $(BUILD)/src/policy/% $(BUILD)/src/sched/%,$(OBJECTS))
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/%.tidy,$(SOURCES) $(UNIT_SOURCES) $(SUPPORT_SOURCES))
 PRELOAD_TIDY_STAMPS := $(PRELOAD_SOURCES:%.c=$(BUILD)/%.tidy)
-LINTS := lint-format lint-python lint-shell lint-layers lint-tidy
+LINTS := lint-format lint-python lint-shell lint-web lint-layers lint-tidy
 
 .PHONY: lint format $(LINTS)
 
 # Building with -Werror is one of the checks. It has a folder of its own, to leave a usual build be.
-lint: ## Check formatting, warnings, clang-tidy, Python, shell and the folders' dependencies
+lint: ## Check formatting, warnings, clang-tidy, Python, shell, JavaScript and the folders' dependencies
 	@$(TOOLS)/packages install build test lint
 	@$(MAKE) $(IN_PARALLEL) --keep-going $(if $(WERROR),,WERROR=1 BUILD=$(BUILD)/lint) \
 		$(LINTS) programs
 
-format: ## Format the C and the Python
-	@$(TOOLS)/packages install lint
+format: ## Format the C, the Python and the dashboard
+	@$(TOOLS)/packages install test lint
+	@$(MAKE) --silent $(NODE_MODULES)
+	@$(PRETTIER) --write $(WEB_SOURCES)
 	@clang-format -i $(C_FILES)
 	@$(BLACK) $(PYTHON_FILES)
 
@@ -37,6 +42,11 @@ lint-python:
 
 lint-shell:
 	$(call say,check) shellcheck $(SHELL_FILES)
+
+lint-web: $(NODE_MODULES)
+	$(call say,check) $(PRETTIER) --check $(WEB_SOURCES)
+	@$(NODE_BIN)/tsc --project tests
+	@$(NODE_BIN)/eslint --config tests/eslint.config.js src/web
 
 lint-layers: $(PURE_OBJECTS)
 	$(call say,check) $(PYTHON) $(TOOLS)/check_layers.py $^

@@ -1,0 +1,57 @@
+// Each view's address is the URL's fragment, as in #/events?tenant=acme.
+
+/**
+ * @typedef {Record<string, string | number | null | undefined>} Query
+ *
+ * @typedef {object} Visit What a view is given.
+ * @property {string} id What follows the section's name, or "".
+ * @property {Record<string, string>} query
+ * @property {AbortSignal} signal Aborted when the user leaves the view.
+ */
+
+/**
+ * Leaves out empty values, which the API would refuse.
+ * @param {string} path
+ * @param {Query} query
+ */
+export function withQuery(path, query = {}) {
+  const pairs = Object.entries(query).flatMap(([name, value]) =>
+    value ? [[name, String(value)]] : [],
+  );
+  return pairs.length > 0 ? `${path}?${new URLSearchParams(pairs)}` : path;
+}
+
+/**
+ * @param {string} section
+ * @param {Query} [query]
+ */
+export const listAddress = (section, query) => withQuery(`#/${section}`, query);
+
+/**
+ * An item's path, which is the same in the API and in the dashboard.
+ * @param {string} section
+ * @param {string} id
+ */
+export const itemPath = (section, id) => `${section}/${encodeURIComponent(id)}`;
+
+/** @type {typeof itemPath} */
+export const itemAddress = (section, id) => `#/${itemPath(section, id)}`;
+
+/**
+ * Shows a view, afresh if it is the present one.
+ * @param {string} address
+ */
+export function go(address) {
+  if (location.hash === address) {
+    window.dispatchEvent(new HashChangeEvent("hashchange"));
+  } else {
+    location.hash = address;
+  }
+}
+
+/** Ids hold only letters, digits, "_" and "-", so they need no decoding. */
+export function currentAddress() {
+  const [, section = "", id = "", search = ""] =
+    location.hash.match(/^#\/?([^/?]*)\/?([^?]*)\??(.*)$/) ?? [];
+  return { section, id, query: Object.fromEntries(new URLSearchParams(search)) };
+}

@@ -1,0 +1,36 @@
+// What the API's codes mean, for people.
+
+/** @type {Record<string, string>} */
+export const WHY_DEAD = {
+  rejected: "The receiver gave an answer that is not retried.",
+  exhausted: "Every attempt that the retry policy allows has failed.",
+  expired: "It grew older than the retry policy allows.",
+  tls: "The receiver's certificate could not be trusted.",
+  blocked: "The egress settings rule out the receiver's address.",
+  endpoint_disabled: "Its endpoint was disabled.",
+  overflow: "Its endpoint's backlog was full.",
+};
+
+/** @type {Record<string, string>} */
+export const WHY_WAITING = {
+  response: "Waiting for the receiver, which has the request now",
+  pause: "Waiting for its endpoint to be resumed",
+  order: "Waiting for an earlier delivery with the same ordering key",
+  schedule: "Waiting for its scheduled time",
+  retry_after: "Waiting as long as the receiver asked with Retry-After",
+  breaker: "Waiting for its endpoint's breaker to close",
+  backoff: "Waiting to retry",
+  capacity: "Waiting for room under a concurrency or rate limit",
+};
+
+/** @type {Record<string, string>} */
+export const WHY_CLOSED = {
+  starting: "it is starting.",
+  stopping: "it is stopping.",
+  disk_low: "free disk space is below store.min_free_disk. Make room on the disk.",
+  store_unavailable: "the database is locked, full or failing. The log has the cause.",
+  backlog_full: "the backlog is at intake.max_backlog. Repair the worst endpoints, or raise it.",
+};
+
+/** @param {string} reason */
+export const reasonName = (reason) => (reason === "tls" ? "TLS" : reason.replaceAll("_", " "));

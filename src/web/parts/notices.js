@@ -1,0 +1,51 @@
+// What shows in place of data, or beside it: loading, empty, failed, warned and done.
+
+import { ApiError } from "../lib/api.js";
+import { html } from "../lib/dom.js";
+
+/** @import { Children } from "../lib/dom.js" */
+
+const TOAST_MS = 6000;
+
+export const toasts = html("div", { class: "toasts", role: "status" });
+
+export const loading = (text = "Loading…") => html("p", { class: "loading" }, text);
+
+/** @param {unknown} error */
+export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
+
+/**
+ * @param {string} title
+ * @param {string} advice
+ * @param {Children} [more]
+ */
+export function empty(title, advice, more) {
+  return html("div", { class: "empty" }, html("h3", {}, title), html("p", {}, advice), more);
+}
+
+/**
+ * @param {"warn" | "bad"} tone
+ * @param {Children[]} content
+ */
+export const banner = (tone, ...content) =>
+  html("div", { class: `banner ${tone}` }, html("p", {}, ...content));
+
+/**
+ * @param {unknown} error
+ * @param {() => unknown} retry
+ */
+export function failure(error, retry) {
+  const missing = error instanceof ApiError && error.status === 404;
+  const title = html("strong", {}, missing ? "Not found: " : "Could not load this: ");
+  const notice = banner("bad", title, messageOf(error));
+  notice.append(html("button", { type: "button", click: retry }, "Try again"));
+  notice.role = "alert";
+  return notice;
+}
+
+/** @param {string} text */
+export function toast(text, tone = "") {
+  const notice = html("p", { class: `toast ${tone}` }, text);
+  toasts.append(notice);
+  setTimeout(() => notice.remove(), TOAST_MS);
+}

@@ -1,0 +1,127 @@
+// One endpoint: its health, its settings and its recent deliveries.
+
+import { itemAddress, itemPath, listAddress, withQuery } from "../lib/address.js";
+import { get } from "../lib/api.js";
+import { html } from "../lib/dom.js";
+import { capitalised, count, plural } from "../lib/format.js";
+import { linkSwitch } from "../parts/controls.js";
+import { card, facts, figures, heading } from "../parts/layout.js";
+import { live } from "../parts/live.js";
+import { banner, empty } from "../parts/notices.js";
+import { pagedTable } from "../parts/table.js";
+import {
+  answer,
+  code,
+  eventLink,
+  headerLines,
+  healthBadge,
+  stateBadge,
+  timeAgo,
+  timeAt,
+} from "../parts/values.js";
+import { endpointActions, secretActions } from "./endpoint_actions.js";
+import { meanResponse, successRate } from "./endpoints.js";
+
+/** @import { Delivery, Endpoint } from "../lib/types.js" */
+
+/** @type {import("../parts/table.js").Column<Delivery>[]} */
+const COLUMNS = [
+  { title: "Event", kind: "main", cell: (row) => eventLink(row.event_id, row.event_type) },
+  { title: "State", cell: (row) => stateBadge(row.state) },
+  { title: "Attempts", kind: "number optional", cell: (row) => count(row.attempts) },
+  { title: "Last answer", cell: (row) => answer(row.last_status, row.last_error) },
+  { title: "Queued", kind: "number optional", cell: (row) => timeAgo(row.created_at) },
+];
+
+const STATES = ["", "pending", "delivered", "dead"];
+
+/** @param {Endpoint} endpoint */
+function hindrance({ state, breaker, breaker_until, hold_until }) {
+  if (state === "disabled") {
+    return banner("bad", "Disabled, as the receiver answered 410 Gone. Resume it once it is back.");
+  }
+  if (state === "paused") {
+    return banner("warn", "Paused. New events still queue, and nothing expires.");
+  }
+  if (breaker !== "closed") {
+    const when = breaker_until ? timeAgo(breaker_until) : "with the next delivery";
+    const advice = ". Once the receiver is repaired, Retry now ends the wait.";
+    return banner("bad", "Repeated failures opened its breaker. A probe goes out ", when, advice);
+  }
+  const asked = "The receiver asked for a rest with Retry-After. Sending resumes ";
+  return hold_until && banner("warn", asked, timeAgo(hold_until), ".");
+}
+
+/** @param {Endpoint} endpoint */
+function headlines({ id, stats, pending, dlq }) {
+  /** @type {(what: string, time: string | null) => import("../lib/dom.js").Children} */
+  const last = (what, time) => (time ? [`last ${what} `, timeAgo(time)] : `no ${what} yet`);
+  return figures([
+    {
+      label: "Success rate",
+      value: successRate(stats),
+      note: `of ${plural(stats.successes + stats.failures, "attempt")}`,
+    },
+    { label: "Response time", value: meanResponse(stats), note: "mean" },
+    { label: "Backlog", value: count(pending), note: last("success", stats.last_success_at) },
+    {
+      label: "Dead letters",
+      value: html("a", { href: listAddress("dlq", { endpoint: id }) }, count(dlq)),
+      note: last("failure", stats.last_failure_at),
+    },
+  ]);
+}
+
+/** @param {Endpoint} endpoint */
+function settings(endpoint) {
+  const { event_types, headers, grace_until, concurrency, rate } = endpoint;
+  const lines = headerLines(headers);
+  return facts({
+    URL: code(endpoint.url),
+    Tenant: endpoint.tenant,
+    "Event types": !endpoint.implicit && (event_types ? event_types.join(", ") || "None" : "All"),
+    "Retry policy": endpoint.policy ?? "default",
+    Concurrency: concurrency !== null && count(concurrency),
+    Rate: rate !== null && (rate > 0 ? `${count(rate)} a second` : "No limit"),
+    Timeout: endpoint.timeout,
+    Headers: lines && code(lines),
+    Signatures: endpoint.schemes?.join(", "),
+    "Old secret signs until": grace_until && timeAt(grace_until),
+    Origin:
+      (endpoint.implicit && "Made by an event's URL, and signed with its tenant's secret") ||
+      (endpoint.declared && "Declared in the settings file, and edited there"),
+    Created: timeAt(endpoint.created_at),
+  });
+}
+
+/**
+ * @param {string} id
+ * @param {string} current
+ */
+function stateSwitch(id, current) {
+  const choices = STATES.map((state) => ({
+    label: state ? capitalised(state) : "All",
+    address: withQuery(itemAddress("endpoints", id), { state }),
+    current: state === current,
+  }));
+  return linkSwitch("State", choices);
+}
+
+/** @param {import("../lib/address.js").Visit} visit */
+export function endpointView({ id, query: { state = "" }, signal }) {
+  const whenEmpty = empty("No deliveries", "Those that match show here until retention ends.");
+  const query = { endpoint: id, state };
+  const list = pagedTable({ signal, path: "deliveries", query, columns: COLUMNS, whenEmpty });
+
+  /** @param {Endpoint} endpoint */
+  const render = (endpoint) => [
+    heading([id, healthBadge(endpoint)], endpoint.description, endpointActions(endpoint)),
+    hindrance(endpoint),
+    headlines(endpoint),
+    card("Settings", settings(endpoint), secretActions(endpoint)),
+  ];
+  return [
+    live(signal, () => get(itemPath("endpoints", id)), render),
+    card("Recent deliveries and attempts", list, stateSwitch(id, state)),
+  ];
+}

@@ -1,0 +1,115 @@
+// The overview: how delivery is going, and what needs attention.
+
+import { histogram } from "../charts/histogram.js";
+import { TimeChart } from "../charts/time_chart.js";
+import { listAddress } from "../lib/address.js";
+import { get } from "../lib/api.js";
+import { fill, html } from "../lib/dom.js";
+import { count, duration, percent, plural } from "../lib/format.js";
+import { WHY_CLOSED } from "../lib/words.js";
+import { linkSwitch } from "../parts/controls.js";
+import { card, figures, heading } from "../parts/layout.js";
+import { live, replace } from "../parts/live.js";
+import { banner } from "../parts/notices.js";
+import { muted } from "../parts/values.js";
+import { noEventsYet } from "./events.js";
+import { OUTCOMES, QUEUES, RESPONSE_TIME } from "./overview_charts.js";
+import { worstEndpoints } from "./overview_endpoints.js";
+
+/** @import { Stats, Status } from "../lib/types.js" */
+
+const RANGES = [
+  { name: "", label: "Last hour", query: { since: "1h", step: "1m" } },
+  { name: "day", label: "Last day", query: { since: "24h", step: "15m" } },
+];
+
+/** @param {string} current */
+function rangeSwitch(current) {
+  const choices = RANGES.map(({ name, label }) => ({
+    label,
+    address: listAddress("", { range: name }),
+    current: name === current,
+  }));
+  return linkSwitch("Time range", choices);
+}
+
+/**
+ * @param {Stats} stats
+ * @param {Status} status
+ */
+function headlines({ totals }, { backlog, dlq }) {
+  const response = totals.response_ms;
+  return figures([
+    {
+      label: "Delivered",
+      value: count(totals.delivered),
+      note: `in ${plural(totals.attempts, "attempt")}`,
+    },
+    { label: "Success rate", value: percent(totals.success_rate), note: "of attempts" },
+    {
+      label: "Response time, p95",
+      value: duration(response?.p95),
+      note: response ? `mean ${duration(response.mean)}` : "no responses",
+    },
+    {
+      label: "Backlog now",
+      value: count(backlog.waiting),
+      note: backlog.waiting > 0 ? `oldest ${duration(backlog.oldest_age_ms)}` : "nothing waits",
+    },
+    {
+      label: "Dead letters now",
+      value: html("a", { href: listAddress("dlq") }, count(dlq)),
+      note: `${count(totals.dead)} died in this period`,
+    },
+  ]);
+}
+
+/** @param {Status} status */
+function notices({ intake, deliveries }) {
+  const title = html("strong", {}, "Hookline is refusing new events: ");
+  const isUnused = Object.values(deliveries).every((total) => total === 0);
+  return [
+    !intake.open && banner("bad", title, WHY_CLOSED[intake.reason ?? ""]),
+    isUnused && html("div", { class: "card" }, noEventsYet("Nothing to deliver yet")),
+  ];
+}
+
+/** @param {import("../lib/address.js").Visit} visit */
+export function overviewView({ query, signal }) {
+  const range = RANGES.find(({ name }) => name === query.range) ?? RANGES[0];
+
+  // The charts outlive each refresh, so that they keep their cursor and hidden series.
+  const designs = [OUTCOMES, RESPONSE_TIME, QUEUES];
+  const charts = designs.map((design) => new TimeChart(design, signal));
+  const [outcomes, ...lines] = charts.map(({ element }, at) => card(designs[at].title, element));
+  const top = html("div", { class: "stack" });
+  const attempts = html("div");
+  const worst = html("div");
+  const tripped = muted("");
+  const needed = card("Attempts needed per delivery", attempts);
+  const page = html(
+    "div",
+    { class: "stack" },
+    top,
+    html("div", { class: "columns uneven" }, outcomes, needed),
+    html("div", { class: "columns" }, lines),
+    card("Endpoints that need attention", worst, tripped),
+  );
+
+  /** @param {[Stats, Status]} answers */
+  function render([stats, status]) {
+    const breakers = status.breakers.open + status.breakers.half_open;
+    charts.forEach((chart) => chart.update(stats));
+    replace(top, [...notices(status), headlines(stats, status)]);
+    replace(worst, worstEndpoints(status));
+    fill(attempts, histogram(stats.totals.attempts_per_delivery));
+    fill(tripped, breakers > 0 && `${plural(breakers, "breaker")} tripped`);
+    return page;
+  }
+
+  const load = () => Promise.all([get("stats", range.query), get("status", { limit: 50 })]);
+  return [
+    heading("Overview", "Live, across all tenants.", rangeSwitch(range.name)),
+    live(signal, load, render),
+  ];
+}

@@ -1,0 +1,15 @@
+// Shows an endpoint's signing secret.
+
+import { html } from "../lib/dom.js";
+import { copyButton } from "../parts/controls.js";
+import { tell } from "../parts/dialog.js";
+import { code, timeAt } from "../parts/values.js";
+
+/** @param {{secret: string, grace_until?: string | null}} keys */
+export function showSecret({ secret, grace_until }) {
+  tell("Signing secret", [
+    html("p", {}, "The receiver checks each request's signature with this. Keep it private."),
+    html("div", { class: "secret" }, code(secret), copyButton(secret)),
+    grace_until && html("p", {}, "The old secret also signs until ", timeAt(grace_until), "."),
+  ]);
+}

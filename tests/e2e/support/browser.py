@@ -1,0 +1,102 @@
+"""Drives the dashboard in headless Chromium, by what a user sees on the page."""
+
+import os
+import shutil
+
+from selenium import webdriver
+from selenium.common import exceptions
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.by import By
+
+from .wait import wait_until
+
+FLAGS = [
+    "--headless",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-dev-shm-usage",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--no-first-run",
+    "--no-proxy-server",
+    "--window-size=1280,900",
+]
+
+# The page is live, so an element can be replaced between being found and being used.
+REDRAWN = (exceptions.StaleElementReferenceException, exceptions.ElementClickInterceptedException)
+
+# An open dialog hides the rest of the page from the user.
+FIND = """
+    const [selector, label] = arguments;
+    const scope = document.querySelector("dialog[open]") ?? document;
+    return [...scope.querySelectorAll(selector)].find(
+        (each) => each.firstChild?.textContent === label && each.checkVisibility());
+"""
+
+
+def program(name):
+    path = shutil.which(name)
+    assert path, f"{name} is not on PATH; `make test` installs it"
+    return path
+
+
+class Browser:
+    """One tab. `driver` is Selenium's, for whatever the methods do not cover."""
+
+    def __init__(self):
+        options = webdriver.ChromeOptions()
+        options.binary_location = program("chromium")
+        options.set_capability("goog:loggingPrefs", {"browser": "WARNING"})
+        # Chromium refuses to run its sandbox as root.
+        for flag in FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else []):
+            options.add_argument(flag)
+        self.driver = webdriver.Chrome(service=Service(program("chromedriver")), options=options)
+
+    def open(self, daemon, view=""):
+        self.driver.get(f"{daemon.url}/ui/#/{view}")
+
+    def texts(self, selector):
+        """The exact text of each element that matches."""
+        script = "return [...document.querySelectorAll(arguments[0])].map((it) => it.textContent)"
+        return self.driver.execute_script(script, selector)
+
+    def wait_for(self, *texts, within="body"):
+        """Waits until one element that matches `within` holds all of these."""
+        wait_until(
+            lambda: any(all(text in found for text in texts) for found in self.texts(within)),
+            lambda: f"{texts} in {within}, on a page that says {self.texts('body')}",
+        )
+
+    def click(self, label, selector="a, button"):
+        self._use(selector, label, lambda element: element.click())
+
+    def type(self, label, text):
+        """Replaces what is in the field with this label."""
+
+        def retype(element):
+            field = element.find_element(By.CSS_SELECTOR, "input, textarea")
+            field.clear()
+            field.send_keys(text)
+
+        self._use("label", label, retype)
+
+    def press(self, *keys):
+        webdriver.ActionChains(self.driver).send_keys(*keys).perform()
+
+    def console(self):
+        """The errors and warnings since the last call."""
+        return [entry["message"] for entry in self.driver.get_log("browser")]
+
+    def _use(self, selector, label, use):
+        def attempt():
+            try:
+                element = self.driver.execute_script(FIND, selector, label)
+                if element:
+                    use(element)
+                return element
+            except REDRAWN:
+                return None
+
+        wait_until(attempt, lambda: f"{label!r}, on a page that says {self.texts('body')}")
