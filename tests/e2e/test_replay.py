@@ -5,7 +5,7 @@ import hmac
 import time
 
 import pytest
-from support import NO_BREAKER, QUICK_RETRIES, Hold, wait_until
+from support import NO_BREAKER, QUICK_RETRIES, Hold, history
 from support.problems import expect_problem
 
 
@@ -220,16 +220,12 @@ def test_a_key_keeps_its_order_through_a_410_and_a_replay(daemon, receivers):
 def test_a_replay_of_100000_killed_half_way_misses_and_doubles_none(daemons, receivers):
     # A replay fills half of the backlog at most, so this one cannot end before it is killed.
     daemon = daemons({"intake.max_backlog": 150_000})
-    url = receivers(410).url()
-    names = [daemon.add_endpoint(url)["id"] for _ in range(20)]
-    daemon.send()
-    wait_until(lambda: daemon.status()["endpoints"]["disabled"] == 20, "the 410s")
-    daemon.send_batch([{}] * 4999)
-    for name in names:
-        daemon.post(f"/v1/endpoints/{name}/resume").expect(200)
-        daemon.post(f"/v1/endpoints/{name}/pause").expect(200)
+    daemon.add_endpoint(receivers().url(), id="shop")
+    daemon.post("/v1/endpoints/shop/pause").expect(200)
+    daemon.stop()
+    history.add_dead_letters(daemon, 100_000)
 
-    replay_id = daemon.start_replay(all=True)
+    replay_id = daemon.start().start_replay(all=True)
     daemon.wait_for_replay(replay_id, lambda it: it["queued"] >= 50_000)
     daemon.kill()
     assert daemon.sql_value("SELECT count(*) FROM dead_letter") >= 25_000

@@ -4,12 +4,10 @@ Time passes between runs, since a large step of the clock while running suspends
 """
 
 import base64
-import contextlib
 import json
-import sqlite3
 
 import pytest
-from support import Reply, wait_until
+from support import Reply, history, wait_until
 
 
 @pytest.fixture
@@ -187,31 +185,11 @@ def test_a_leap_of_the_clock_purges_nothing(daemon, receivers):
     wait_for_purge(daemon.restart(), delivered, dead)
 
 
-def add_history(path, count):
-    """Adds delivered events to a stopped daemon's only endpoint, faster than the API could."""
-    with contextlib.closing(sqlite3.connect(path)) as database:
-        database.executescript(
-            f"""
-            PRAGMA synchronous = OFF;
-            INSERT INTO event (key, nonce, created_ms, delivery_count, tenant, has_credentials,
-                               payload)
-                WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {count})
-                SELECT last_key + 2 * i, 0, (SELECT created_ms FROM endpoint), 1, 'old', 0, '1'
-                FROM n, ledger;
-            INSERT INTO delivery (key, event_key, endpoint_key, state, reason, attempts,
-                                  created_ms, finished_ms)
-                SELECT key + 1, key, (SELECT key FROM endpoint), 1, 0, 0, created_ms, created_ms
-                FROM event WHERE tenant = 'old';
-            UPDATE ledger SET last_key = last_key + 2 * {count} + 1, delivered = {count};
-            """
-        )
-
-
 def test_events_flow_during_a_long_purge_and_an_old_pending_one_survives(daemon, receiver, canary):
     paused = add_paused(daemon, receiver.url())
     pending = daemon.send()
     daemon.stop()
-    add_history(daemon.db, 500_000)
+    history.add_delivered(daemon, 500_000)
     daemon.clock.step(days=8)
     daemon.start()
 

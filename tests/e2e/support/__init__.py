@@ -16,6 +16,7 @@
 | settings     | Settings files from dictionaries                                |
 | log          | The daemon's standard error                                     |
 | database     | Read-only SQL, and the audit that ends each test                |
+| history      | Many old rows at once, written with SQL                         |
 | shims        | A stubbed resolver, a stepping clock and a filling disk         |
 | trial        | Load on a daemon that keeps dying, and the checker for it       |
 | receiver     | Servers that record requests                                    |
