@@ -9,12 +9,19 @@
 #include <openssl/rand.h>
 #include <pthread.h>
 
-enum { SECRET_BYTES = 32 };
+/* Each attempt is signed with a key or two, and the next attempt often with the same. */
+enum { SECRET_BYTES = 32, KEYED_HMACS = 4 };
+
+struct keyed_hmac {
+    EVP_MAC_CTX *context;
+    struct buf key;
+};
 
 struct contexts {
     EVP_MD *sha256;
     EVP_MD_CTX *digest;
-    EVP_MAC_CTX *hmac;
+    struct keyed_hmac hmacs[KEYED_HMACS];
+    size_t next_hmac; /* the one to give a new key to */
 };
 
 static _Thread_local struct contexts thread_contexts;
@@ -23,7 +30,10 @@ static pthread_key_t cleanup_key;
 static void free_contexts(void *pointer)
 {
     struct contexts *contexts = pointer;
-    EVP_MAC_CTX_free(contexts->hmac);
+    for (size_t i = 0; i < KEYED_HMACS; i++) {
+        EVP_MAC_CTX_free(contexts->hmacs[i].context);
+        buf_free(&contexts->hmacs[i].key);
+    }
     EVP_MD_CTX_free(contexts->digest);
     EVP_MD_free(contexts->sha256);
     *contexts = (struct contexts){0};
@@ -50,14 +60,13 @@ static EVP_MAC_CTX *new_hmac(void)
     return hmac;
 }
 
-static const struct contexts *get_contexts(void)
+static struct contexts *get_contexts(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     struct contexts *contexts = &thread_contexts;
     if (contexts->sha256 == NULL) {
         contexts->sha256 = EVP_MD_fetch(NULL, "SHA256", NULL);
         contexts->digest = EVP_MD_CTX_new();
-        contexts->hmac = new_hmac();
         crypto_require(contexts->sha256 != NULL && contexts->digest != NULL);
         pthread_once(&once, create_cleanup_key);
         crypto_require(pthread_setspecific(cleanup_key, contexts) == 0);
@@ -77,12 +86,37 @@ struct crypto_digest crypto_sha256(const struct span *parts, size_t count)
     return digest;
 }
 
+static bool has_key(const struct keyed_hmac *hmac, struct span key)
+{
+    return hmac->context != NULL && hmac->key.size == key.size &&
+           CRYPTO_memcmp(hmac->key.data, key.data, key.size) == 0;
+}
+
+static EVP_MAC_CTX *start_hmac(struct span key)
+{
+    struct contexts *contexts = get_contexts();
+    for (size_t i = 0; i < KEYED_HMACS; i++) {
+        if (has_key(&contexts->hmacs[i], key)) {
+            /* To OpenSSL a NULL key means the previous one, whose padded blocks it has kept. */
+            crypto_require(EVP_MAC_init(contexts->hmacs[i].context, NULL, 0, NULL) == 1);
+            return contexts->hmacs[i].context;
+        }
+    }
+
+    struct keyed_hmac *hmac = &contexts->hmacs[contexts->next_hmac++ % KEYED_HMACS];
+    if (hmac->context == NULL) {
+        hmac->context = new_hmac();
+    }
+    buf_clear(&hmac->key);
+    buf_append(&hmac->key, key.data, key.size);
+    const unsigned char *bytes = (const unsigned char *)hmac->key.data;
+    crypto_require(EVP_MAC_init(hmac->context, bytes, key.size, NULL) == 1);
+    return hmac->context;
+}
+
 struct crypto_digest crypto_hmac_sha256(struct span key, const struct span *parts, size_t count)
 {
-    EVP_MAC_CTX *hmac = get_contexts()->hmac;
-    /* To OpenSSL a NULL key means the previous one, which is someone else's. */
-    const char *key_bytes = key.data == NULL ? "" : key.data;
-    crypto_require(EVP_MAC_init(hmac, (const unsigned char *)key_bytes, key.size, NULL) == 1);
+    EVP_MAC_CTX *hmac = start_hmac(key);
     for (size_t i = 0; i < count; i++) {
         const unsigned char *bytes = (const unsigned char *)parts[i].data;
         crypto_require(EVP_MAC_update(hmac, bytes, parts[i].size) == 1);
