@@ -205,6 +205,23 @@ void delivery_update(struct writer *writer, const struct delivery_row *before,
     }
 }
 
+bool delivery_succeed_plainly(struct writer *writer, int64_t key)
+{
+    static const struct delivery_row DIRECT = {.state = DELIVERY_PENDING, .lane = LANE_DIRECT};
+    static const struct delivery_row DELIVERED = {.state = DELIVERY_DELIVERED};
+
+    if (sql_run(&writer->sql,
+                "UPDATE delivery SET state = ?2, attempts = 1, finished_ms = ?3, lane = NULL,"
+                " due_ms = NULL, starts_ms = NULL, expires_ms = NULL"
+                " WHERE key = ?1 AND lane = ?4 AND ordering_key IS NULL AND event_key > ?5",
+                SQL_WITH(sql_int(key), sql_int(DELIVERY_DELIVERED), sql_int(writer->now_ms),
+                         sql_int(LANE_DIRECT), sql_int(writer->ledger.swept_key))) == 0) {
+        return false;
+    }
+    counters_move(writer, &DIRECT, &DELIVERED);
+    return true;
+}
+
 static void end_row(struct writer *writer, const struct delivery_row *before,
                     enum delivery_state state, enum death_reason reason)
 {

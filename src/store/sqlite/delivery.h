@@ -31,6 +31,10 @@ void delivery_insert(struct writer *writer, struct delivery_row *row, const char
 void delivery_update(struct writer *writer, const struct delivery_row *before,
                      const struct delivery_row *after);
 
+/* The usual end, in one statement: a direct delivery succeeds at its first attempt. False, with
+ * nothing changed, if there is more to do than that, as with an ordering key. */
+bool delivery_succeed_plainly(struct writer *writer, int64_t key);
+
 /* False if it was not pending. */
 bool delivery_cancel(struct writer *writer, int64_t key);
 

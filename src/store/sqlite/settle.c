@@ -25,6 +25,11 @@ static bool is_erased(struct writer *writer, int64_t event_key)
 
 static void record_attempt(struct writer *writer, const struct store_settle *settle)
 {
+    if (settle->state == DELIVERY_DELIVERED &&
+        delivery_succeed_plainly(writer, settle->delivery_key)) {
+        insert_attempt(writer, settle, false);
+        return;
+    }
     struct delivery_row before;
     if (!delivery_read(writer, settle->delivery_key, &before)) {
         return;
