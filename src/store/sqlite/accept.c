@@ -4,6 +4,7 @@
 #include "endpoint.h"
 #include "operations.h"
 #include "route.h"
+#include "wakeups.h"
 
 #include "hookline/base/id.h"
 #include "hookline/base/mem.h"
@@ -14,8 +15,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Behind a backlog of this size the scheduler would only hand a direct delivery back. */
-enum { DIRECT_MAX_WAITING = 1024 };
+/* Behind an endpoint's backlog of the first size, or with the second number in memory already, the
+ * scheduler would only hand a direct delivery back. */
+enum { DIRECT_MAX_WAITING = 1024, DIRECT_MAX_IN_ALL = 16384 };
 
 /* Half of a SHA-256 is plenty to tell a repeat from a mistake. */
 struct fingerprint {
@@ -128,14 +130,15 @@ static enum death_reason reason_to_die(struct writer *writer, enum store_route r
     return route == ROUTE_FAN_OUT && is_full(writer, target) ? DEATH_OVERFLOW : DEATH_NONE;
 }
 
-static enum lane first_lane(const struct event *event, const struct target *target)
+static enum lane first_lane(const struct writer *writer, const struct event *event,
+                            const struct target *target)
 {
     if (event->deliver_at_ms > event->created_ms) {
         return LANE_SCHEDULED;
     }
     bool flowing =
         target->state == ENDPOINT_ACTIVE && !target->gated && target->waiting < DIRECT_MAX_WAITING;
-    return flowing ? LANE_DIRECT : LANE_FRESH;
+    return flowing && writer->ledger.direct < DIRECT_MAX_IN_ALL ? LANE_DIRECT : LANE_FRESH;
 }
 
 static void insert_delivery(struct writer *writer, const struct store_submission *submission,
@@ -147,7 +150,7 @@ static void insert_delivery(struct writer *writer, const struct store_submission
         .event_key = event->key,
         .endpoint_key = target->key,
         .reason = reason_to_die(writer, submission->route, target),
-        .lane = first_lane(event, target),
+        .lane = first_lane(writer, event, target),
         .starts_ms = number_max(event->created_ms, event->deliver_at_ms),
     };
     row.state = row.reason == DEATH_NONE ? DELIVERY_PENDING : DELIVERY_DEAD;
@@ -220,10 +223,16 @@ static enum store_result accept_one(struct writer *writer, struct store_submissi
 static void accept_each(struct writer *writer, struct store_accept *accept)
 {
     struct targets targets = {0};
+    struct map told = {0};
     for (size_t i = 0; i < accept->count && accept->request.result == STORE_OK; i++) {
+        size_t first_notice = writer->notices.count;
         accept->refused_item = i;
         accept->request.result = accept_one(writer, &accept->items[i], &targets);
+        if (accept->count > 1) {
+            wakeups_drop_repeats(&told, &writer->notices, first_notice);
+        }
     }
+    wakeups_free(&told);
     free(targets.items);
 }
 

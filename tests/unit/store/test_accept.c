@@ -179,6 +179,39 @@ static void keys_rise_when_the_clock_goes_back(void **state)
     assert_due(endpoint, "a b");
 }
 
+static void a_wide_batch_raises_a_bounded_number_of_notices(void **state)
+{
+    (void)state;
+    enum { ENDPOINTS = 20, EVENTS = 1000, DIRECT = 16384 };
+    rig.rules.max_backlog = INT32_MAX;
+    rig_configure();
+    for (int i = 0; i < ENDPOINTS; i++) {
+        ADD_ENDPOINT(.description = "wide");
+    }
+    rig_forget_notices();
+    post_copies((struct post){.type = "t"}, EVENTS);
+    assert_int_equal(rig_count_notices(NOTICE_DIRECT), DIRECT);
+    assert_int_equal(rig_count_notices(NOTICE_WAITING), ENDPOINTS);
+    assert_totals((int64_t)ENDPOINTS * EVENTS, 0, 0, 0);
+}
+
+static void a_batch_announces_each_earlier_time_in_each_lane(void **state)
+{
+    (void)state;
+    ADD_ENDPOINT(.id = "e");
+    set_state("e", ENDPOINT_PAUSED);
+    rig_forget_notices();
+    int64_t soon_ms = clock_wall_ms() + MINUTE_MS;
+    const struct post posts[] = {{.endpoint = "e"},
+                                 {.endpoint = "e", .deliver_at_ms = soon_ms + 1},
+                                 {.endpoint = "e", .deliver_at_ms = soon_ms},
+                                 {.endpoint = "e", .deliver_at_ms = soon_ms + 2},
+                                 {.endpoint = "e"}};
+    post_all(posts, COUNT_OF(posts));
+    assert_int_equal(rig_count_notices(NOTICE_WAITING), 3);
+    assert_int_equal(rig_last_notice(NOTICE_WAITING).due_ms, soon_ms);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -195,6 +228,8 @@ int main(void)
         STORE_TEST(an_alert_passes_every_limit),
         STORE_TEST(a_full_endpoint_refuses_or_overflows),
         STORE_TEST(keys_rise_when_the_clock_goes_back),
+        STORE_TEST(a_wide_batch_raises_a_bounded_number_of_notices),
+        STORE_TEST(a_batch_announces_each_earlier_time_in_each_lane),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
