@@ -139,6 +139,15 @@ static void ping_watchdog(uv_timer_t *timer)
     sd_notify(false, "WATCHDOG=1");
 }
 
+/* Until it has a handler, a SIGHUP would end a start that is slow, as with a change of key. */
+static void mask_reloads(int how)
+{
+    sigset_t reloads;
+    sigemptyset(&reloads);
+    sigaddset(&reloads, SIGHUP);
+    pthread_sigmask(how, &reloads, NULL);
+}
+
 static void start_handles(struct daemon *daemon)
 {
     for (size_t i = 0; i < COUNT_OF(SIGNALS); i++) {
@@ -146,6 +155,7 @@ static void start_handles(struct daemon *daemon)
         daemon->signals[i].data = daemon;
         uv_signal_start(&daemon->signals[i], on_signal, SIGNALS[i]);
     }
+    mask_reloads(SIG_UNBLOCK);
 
     /* The loop itself pings, so that a stalled loop is noticed. */
     uint64_t limit_us = 0;
@@ -194,6 +204,8 @@ static bool start(struct daemon *daemon, struct error *error)
 
 int serve_run(const struct settings_sources *sources)
 {
+    mask_reloads(SIG_BLOCK);
+
     struct error error;
     struct daemon daemon = {.sources = sources, .settings = settings_load(sources, &error)};
     if (daemon.settings == NULL) {

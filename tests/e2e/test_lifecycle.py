@@ -4,6 +4,7 @@ import collections
 import concurrent.futures
 import contextlib
 import http.client
+import os
 import signal
 
 import pytest
@@ -97,6 +98,22 @@ def test_reloads_during_a_burst_lose_and_repeat_nothing(daemons, receivers):
     hold.release()
     daemon.wait_for_counts(pending=0, delivered=800)
     assert sorted(receiver.event_ids) == sorted(acknowledged)
+
+
+def test_a_reload_during_the_start_waits_for_it(daemons, canary):
+    daemon = daemons(start=False)
+    settings = daemon.config.rename(daemon.folder / "settings")
+    os.mkfifo(daemon.config)
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        starting = pool.submit(daemon.start)
+        with daemon.config.open("w") as pipe:  # The start is held up until this is closed.
+            wait_until(lambda: daemon.process, "the process to be known")
+            daemon.signal(signal.SIGHUP)
+            pipe.write(settings.read_text())
+            settings.rename(daemon.config)
+        starting.result()
+    daemon.wait_for_log("settings reloaded")
+    canary(daemon)
 
 
 def test_a_crash_during_a_burst_loses_nothing_and_repeats_little(daemons, receiver):
