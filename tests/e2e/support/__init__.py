@@ -25,6 +25,7 @@
 | certificates | A throw-away certificate authority                              |
 | terminal     | Running a command on a pseudo-terminal                          |
 | node         | Node.js scripts that use the packages of tests/package.json     |
+| openapi      | Checking requests and answers against the OpenAPI description   |
 | wait         | Waiting for conditions                                          |
 """
 
