@@ -1,7 +1,8 @@
-/* Error messages. One that is too long is cut at a character's end. Any thread. */
+/* Error messages. They may quote any bytes, so they are made printable here, and one that is too
+ * long is cut at a character's end. Any thread. */
 #include "hookline/base/error.h"
 
-#include "hookline/base/buf.h"
+#include "hookline/base/text.h"
 
 #include <stdarg.h>
 #include <string.h>
@@ -9,15 +10,18 @@
 /* The message is built apart from the error, since an argument may point into the old one. */
 static void replace_text(struct error *error, struct buf *message)
 {
-    size_t size = message->size;
+    struct buf shown = {0};
+    text_append_printable(&shown, buf_span(message));
+    size_t size = shown.size;
     if (size >= sizeof error->text) {
         size = sizeof error->text - 1;
-        while (size > 0 && (message->data[size] & 0xc0) == 0x80) {
+        while (size > 0 && (shown.data[size] & 0xc0) == 0x80) {
             size--;
         }
     }
-    memcpy(error->text, message->data, size);
+    memcpy(error->text, shown.data, size);
     error->text[size] = '\0';
+    buf_free(&shown);
     buf_free(message);
 }
 

@@ -13,6 +13,10 @@
 #define MAX_DURATION_MS (36525 * DAY_MS)
 #define MAX_SIZE_BYTES 0x1p63
 
+/* Past these a rate cannot be printed back; a tiny one would show as 0, which means no limit. */
+#define MIN_RATE 1e-9
+#define MAX_RATE 1e15
+
 enum { MAX_RATE_DECIMALS = 18 };
 
 /* Each table runs from the largest unit to the smallest, and ends with a NULL name. */
@@ -193,7 +197,12 @@ bool units_parse_rate(struct span text, double *per_second, struct error *error)
     if (seconds == 0) {
         return error_set(error, "expected a rate such as 5/s, 30/m or 100/h");
     }
-    *per_second = count / (double)seconds;
+    double rate = count / (double)seconds;
+    if (rate > MAX_RATE || (count > 0 && rate < MIN_RATE)) {
+        return error_set(error, "the rate is too %s; 0 means no limit",
+                         rate > MAX_RATE ? "large" : "small");
+    }
+    *per_second = rate;
     return true;
 }
 

@@ -49,7 +49,10 @@ static int64_t read_date_ms(const char *value)
         return at_ms;
     }
     /* Every HTTP date opens with a weekday. libcurl would find one in "-20301021" too. */
-    return isalpha((unsigned char)text.data[0]) ? curl_getdate(value, NULL) * SECOND_MS : 0;
+    int64_t at_s = isalpha((unsigned char)text.data[0]) ? curl_getdate(value, NULL) : 0;
+
+    /* It also takes a year of ten digits. */
+    return number_max(0, number_min(at_s, INT64_MAX / SECOND_MS)) * SECOND_MS;
 }
 
 int64_t retry_after_ms(const char *value, int64_t wall_ms, int64_t max_ms)

@@ -122,6 +122,14 @@ TEST(errors_gain_context)
     assert_string_equal(error.text, "line 7: expected 3!");
 }
 
+TEST(an_error_is_printable_whatever_it_quotes)
+{
+    struct error error;
+    error_write(&error, "key %s", "a\xb6\x1b[2J\n");
+    error_prefix(&error, "line %d", 7);
+    assert_string_equal(error.text, "line 7: key a\ufffd\\x1b[2J\\n");
+}
+
 TEST(a_long_error_is_cut_between_characters)
 {
     struct error error;
@@ -144,6 +152,7 @@ int main(void)
         cmocka_unit_test(any_bytes_make_a_json_string_that_reads_back),
         cmocka_unit_test(copies_end_in_nul),
         cmocka_unit_test(errors_gain_context),
+        cmocka_unit_test(an_error_is_printable_whatever_it_quotes),
         cmocka_unit_test(a_long_error_is_cut_between_characters),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
