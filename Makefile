@@ -79,7 +79,7 @@ $(BUILD)/generated/%.inc: $(TOOLS)/embed
 	@mkdir -p $(@D)
 	$(call say,embed) $(TOOLS)/embed $(FOLDER) $(filter-out $(TOOLS)/embed,$^) >$@
 
-include $(TOOLS)/test.mk $(TOOLS)/bench.mk $(TOOLS)/lint.mk $(TOOLS)/install.mk
+include $(TOOLS)/test.mk $(TOOLS)/fuzz.mk $(TOOLS)/bench.mk $(TOOLS)/lint.mk $(TOOLS)/install.mk
 
 clean: ## Remove the build folder
 	rm -rf $(BUILD)

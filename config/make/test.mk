@@ -10,6 +10,7 @@ PYTHON := /usr/bin/python3
 PYTEST = HOOKLINE_BUILD='$(abspath $(BUILD))' $(PYTHON) -m pytest -n $(WORKERS)
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+WITH_TSAN := BUILD=$(BUILD)/tsan CFLAGS='-O1 -g -fsanitize=thread'
 
 UNIT_SOURCES := $(sort $(wildcard tests/unit/*/test_*.c))
 UNIT_PROGRAMS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
@@ -20,7 +21,7 @@ PRELOAD_SOURCES := $(wildcard tests/preload/*.c)
 PRELOADS := $(PRELOAD_SOURCES:%.c=$(BUILD)/%.so)
 NODE_MODULES := tests/node_modules/.package-lock.json
 
-.PHONY: test sanitize programs preloads unit e2e torture $(UNIT_RUNS)
+.PHONY: test sanitize tsan programs preloads unit e2e torture $(UNIT_RUNS)
 
 test: ## Install missing packages, build, and run every test
 	@$(TOOLS)/packages install build run deb test
@@ -31,6 +32,11 @@ test: ## Install missing packages, build, and run every test
 sanitize: ## The same under AddressSanitizer and UndefinedBehaviorSanitizer
 	@UBSAN_OPTIONS=print_stacktrace=1 $(MAKE) --no-print-directory test \
 		BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)'
+
+tsan: ## Run the end-to-end tests under ThreadSanitizer
+	@$(TOOLS)/packages install build run deb test
+	@$(MAKE) $(IN_PARALLEL) all preloads $(WITH_TSAN)
+	@$(MAKE) --no-print-directory e2e $(WITH_TSAN)
 
 programs: all $(UNIT_PROGRAMS) preloads
 
