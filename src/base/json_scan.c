@@ -2,6 +2,7 @@
 #include "hookline/base/json_scan.h"
 
 #include "ascii.h"
+#include "hookline/base/mem.h"
 #include "utf8.h"
 
 #include <string.h>
@@ -243,6 +244,42 @@ enum json_scan_result json_scan_value(struct json_scanner *scanner, struct span 
     return JSON_SCAN_OK;
 }
 
+/* What people write that is not JSON, by how it starts. */
+static const struct {
+    const char *start;
+    const char *hint;
+} SLIPS[] = {
+    {"#", "; JSON has no comments"},
+    {"//", "; JSON has no comments"},
+    {"/*", "; JSON has no comments"},
+    {"'", "; JSON needs straight double quotes"},
+    {"\u201c", "; JSON needs straight double quotes"},
+    {"NaN", "; JSON has no NaN"},
+    {"Infinity", "; JSON has no Infinity"},
+    {"```", "; remove the Markdown fence"},
+    {"\ufeff", "; remove the byte order mark, which only the very start may have"},
+    {"\xff\xfe", "; this is UTF-16, so save it as UTF-8"},
+    {"\xfe\xff", "; this is UTF-16, so save it as UTF-8"},
+};
+
+static const char *hint_for(const struct json_scanner *scanner)
+{
+    int byte = current(scanner);
+    if (byte < 0) {
+        return ", where the text ends";
+    }
+    for (size_t i = 0; i < COUNT_OF(SLIPS); i++) {
+        size_t size = strlen(SLIPS[i].start);
+        if (size <= scanner->text.size - scanner->offset &&
+            memcmp(scanner->text.data + scanner->offset, SLIPS[i].start, size) == 0) {
+            return SLIPS[i].hint;
+        }
+    }
+    struct span before = span_trim((struct span){scanner->text.data, scanner->offset});
+    bool after_comma = before.size > 0 && before.data[before.size - 1] == ',';
+    return after_comma && (byte == '}' || byte == ']') ? "; remove the comma before it" : "";
+}
+
 bool json_scan_explain(const struct json_scanner *scanner, struct error *error)
 {
     size_t line = 1;
@@ -257,5 +294,5 @@ bool json_scan_explain(const struct json_scanner *scanner, struct error *error)
     }
     return error_set(error, "%s at line %zu, column %zu%s",
                      scanner->fault == NULL ? "unexpected text" : scanner->fault, line, column,
-                     current(scanner) < 0 ? ", where the text ends" : "");
+                     hint_for(scanner));
 }
