@@ -78,6 +78,11 @@ const struct settings *call_settings(const struct call *call)
     return engine_settings(call->engine);
 }
 
+bool call_reserve(struct call *call, size_t size)
+{
+    return http_request_reserve(call->request, size);
+}
+
 const char *call_header(const struct call *call, const char *name)
 {
     return http_request_header(call->request, name);

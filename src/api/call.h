@@ -50,6 +50,9 @@ const struct settings *call_settings(const struct call *call);
 /* A request header's value, or NULL. The name's case does not matter. */
 const char *call_header(const struct call *call, const char *name);
 
+/* Counts memory that is built from the body. If there is no room, answers 503 and returns false. */
+bool call_reserve(struct call *call, size_t size);
+
 /* A query parameter's decoded value, or NULL; one without "=" is empty. `name` must outlive the
  * call. Ask for every parameter that the route takes, then call_check_query, and only then use
  * the values. */

@@ -10,6 +10,9 @@
 
 #define TEST_EVENT_TYPE "hookline.test"
 
+/* What an event takes in memory beside its text. A batch of tiny ones is mostly this. */
+enum { EVENT_OVERHEAD_BYTES = 512 };
+
 struct intake {
     struct store_accept accept;
     bool batch;
@@ -123,8 +126,10 @@ static void take_in(struct call *call, bool batch)
         call_refuse_with(call, &problem);
     } else if (intake->accept.count == 0) {
         answer_batch(call, &intake->accept);
-    } else {
+    } else if (call_reserve(call, intake->accept.count * EVENT_OVERHEAD_BYTES)) {
         submit(call, intake);
+    } else {
+        envelope_clear(&intake->accept);
     }
 }
 

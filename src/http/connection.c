@@ -6,9 +6,19 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
+/* When connections are short, a client has this long to use its own. */
+enum { CROWDED_GRACE_MS = 1000 };
+
 static int64_t loop_now_ms(const struct http_server *server)
 {
     return (int64_t)uv_now(server->deadline_timer.loop);
+}
+
+/* libmicrohttpd then sees the stream end, and cleans up as usual. */
+static void cut_off(struct http_connection *connection)
+{
+    shutdown(connection->socket, SHUT_RDWR);
+    http_connection_stop_deadline(connection);
 }
 
 static void on_deadline(uv_timer_t *timer)
@@ -22,9 +32,7 @@ static void on_deadline(uv_timer_t *timer)
             uv_timer_start(timer, on_deadline, (uint64_t)left_ms, 0);
             return;
         }
-        /* libmicrohttpd then sees the stream end, and cleans up as usual. */
-        shutdown(oldest->socket, SHUT_RDWR);
-        http_connection_stop_deadline(oldest);
+        cut_off(oldest);
     }
 }
 
@@ -43,6 +51,33 @@ void http_connection_start_deadline(struct http_connection *connection)
 void http_connection_stop_deadline(struct http_connection *connection)
 {
     list_remove(&connection->link);
+}
+
+int64_t http_connection_stalled_ms(const struct http_connection *connection)
+{
+    const struct http_server *server = connection->server;
+    return loop_now_ms(server) - (connection->deadline_ms - server->options.deadline_ms);
+}
+
+/* Then the delay may be ours, and a whole request may be waiting. */
+static bool has_unread_bytes(const struct http_connection *connection)
+{
+    char byte = 0;
+    return recv(connection->socket, &byte, 1, MSG_PEEK | MSG_DONTWAIT) > 0;
+}
+
+void http_connection_make_room(struct http_server *server)
+{
+    LIST_EACH (link, &server->reading) {
+        struct http_connection *connection = CONTAINER_OF(link, struct http_connection, link);
+        if (http_connection_stalled_ms(connection) < CROWDED_GRACE_MS) {
+            return;
+        }
+        if (!has_unread_bytes(connection)) {
+            cut_off(connection);
+            return;
+        }
+    }
 }
 
 struct http_connection *http_connection_of(struct MHD_Connection *handle)

@@ -32,7 +32,8 @@ struct http_server {
 struct http_connection {
     struct http_server *server;
     int socket;
-    struct list link; /* in `reading` while it is the client's turn to send */
+    struct http_request *request; /* NULL until a head is in */
+    struct list link;             /* in `reading` while it is the client's turn to send */
     int64_t deadline_ms;
 };
 
@@ -46,6 +47,12 @@ void http_listener_resume(struct http_server *server);
 struct http_connection *http_connection_of(struct MHD_Connection *handle);
 void http_connection_start_deadline(struct http_connection *connection);
 void http_connection_stop_deadline(struct http_connection *connection);
+
+/* For one in `reading`: how long ago its client last made progress. */
+int64_t http_connection_stalled_ms(const struct http_connection *connection);
+
+/* Closes the connection that has been stalled the longest, unless that is only a moment. */
+void http_connection_make_room(struct http_server *server);
 void http_connection_on_change(void *context, struct MHD_Connection *handle, void **state,
                                enum MHD_ConnectionNotificationCode change);
 

@@ -9,21 +9,22 @@
 
 enum { ACCEPTS_PER_TURN = 32, RETRY_MS = 100 };
 
+static void on_retry(uv_timer_t *timer)
+{
+    http_listener_resume(timer->data);
+}
+
 /* Clients wait in the listener's queue until a connection closes or the retry timer fires. */
 static void pause_accepting(struct http_server *server, const char *why)
 {
     uv_poll_stop(&server->listener_poll);
+    uv_timer_start(&server->listener_retry, on_retry, RETRY_MS, 0);
     int64_t now_ms = (int64_t)uv_now(server->listener_poll.loop);
     if (now_ms >= server->quiet_until_ms) {
         server->quiet_until_ms = now_ms + MINUTE_MS;
         log_say(LOG_LEVEL_WARNING, "new API clients must wait, with %lld connected: %s",
                 (long long)server->connections, why);
     }
-}
-
-static void on_retry(uv_timer_t *timer)
-{
-    http_listener_resume(timer->data);
 }
 
 /* False when there is nothing more to accept for now. */
@@ -41,7 +42,6 @@ static bool accept_one(struct http_server *server)
     }
     if (errno != EAGAIN && errno != EINTR && errno != ECONNABORTED) {
         pause_accepting(server, uv_strerror(uv_translate_sys_error(errno)));
-        uv_timer_start(&server->listener_retry, on_retry, RETRY_MS, 0);
     }
     return false;
 }
@@ -53,6 +53,7 @@ static void on_client_waiting(uv_poll_t *poll, int status, int events)
     struct http_server *server = poll->data;
     if (server->connections >= server->options.max_connections) {
         pause_accepting(server, "that is the limit on connections");
+        http_connection_make_room(server);
         return;
     }
     int accepted = 0;

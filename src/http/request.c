@@ -9,6 +9,9 @@
  * refused body is read and dropped, up to this size. */
 enum { MAX_DISCARD_BYTES = 32 * 1024 * 1024 };
 
+/* When memory for bodies is short, a client that holds some has this long to make progress. */
+enum { HOLDING_GRACE_MS = 5000 };
+
 struct http_request {
     struct http_server *server;
     struct http_connection *connection;
@@ -18,6 +21,7 @@ struct http_request {
     void *state;
 
     struct buf body;
+    size_t held_bytes; /* its share of the server's `body_bytes` */
     size_t max_body_bytes;
     size_t discarded_bytes;
     size_t progress_bytes; /* since the deadline was last renewed */
@@ -133,7 +137,8 @@ static enum MHD_Result send_answer(struct http_request *request)
 
 static void drop_body(struct http_request *request)
 {
-    request->server->body_bytes -= request->body.size;
+    request->server->body_bytes -= request->held_bytes;
+    request->held_bytes = 0;
     buf_free(&request->body);
 }
 
@@ -163,14 +168,41 @@ static enum MHD_Result take_head(struct http_request *request)
     return is_answered(request) && skip_body ? send_answer(request) : MHD_YES;
 }
 
-/* Bytes count as they arrive, so that a mere Content-Length takes nothing from other clients. */
 static bool has_memory_for(const struct http_request *request, size_t size)
 {
     const struct http_server *server = request->server;
-    bool alone = server->body_bytes == request->body.size;
+    bool alone = server->body_bytes == request->held_bytes;
     return alone || server->body_bytes + size <= server->options.body_memory_bytes;
 }
 
+static void refuse_stalled_bodies(const struct http_request *needy)
+{
+    LIST_EACH (link, &needy->server->reading) {
+        const struct http_connection *other = CONTAINER_OF(link, struct http_connection, link);
+        if (http_connection_stalled_ms(other) < HOLDING_GRACE_MS) {
+            return;
+        }
+        if (other->request != NULL && other->request != needy && other->request->held_bytes > 0) {
+            refuse(other->request, HTTP_FAULT_BUSY);
+        }
+    }
+}
+
+bool http_request_reserve(struct http_request *request, size_t size)
+{
+    if (!has_memory_for(request, size)) {
+        refuse_stalled_bodies(request);
+    }
+    if (!has_memory_for(request, size)) {
+        refuse(request, HTTP_FAULT_BUSY);
+        return false;
+    }
+    request->held_bytes += size;
+    request->server->body_bytes += size;
+    return true;
+}
+
+/* Bytes count as they arrive, so that a mere Content-Length takes nothing from other clients. */
 static enum MHD_Result take_data(struct http_request *request, const char *data, size_t size)
 {
     request->progress_bytes += size;
@@ -180,15 +212,12 @@ static enum MHD_Result take_data(struct http_request *request, const char *data,
     }
     if (request->body.size + size > request->max_body_bytes) {
         refuse(request, HTTP_FAULT_TOO_LARGE);
-    } else if (!has_memory_for(request, size)) {
-        refuse(request, HTTP_FAULT_BUSY);
     }
-    if (is_answered(request)) {
+    if (is_answered(request) || !http_request_reserve(request, size)) {
         request->discarded_bytes += size;
         return request->discarded_bytes <= MAX_DISCARD_BYTES ? MHD_YES : MHD_NO;
     }
     buf_append(&request->body, data, size);
-    request->server->body_bytes += size;
     return MHD_YES;
 }
 
@@ -214,6 +243,7 @@ static struct http_request *new_request(struct http_server *server, struct MHD_C
     struct http_request *request = mem_alloc(sizeof *request);
     request->server = server;
     request->connection = http_connection_of(handle);
+    request->connection->request = request;
     request->handle = handle;
     request->method = method;
     request->path = path;
@@ -251,6 +281,7 @@ void http_request_on_end(void *context, struct MHD_Connection *handle, void **st
         return;
     }
     *state = NULL;
+    request->connection->request = NULL;
     server->options.handlers.on_end(request->state);
     if (request->response != NULL) {
         MHD_destroy_response(request->response);

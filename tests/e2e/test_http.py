@@ -153,17 +153,16 @@ def test_clients_that_leave_do_no_harm(daemon, connect):
     daemon.send()
 
 
-def test_past_the_connection_limit_a_client_waits_its_turn(daemons, connect):
+def test_past_the_connection_limit_a_client_takes_the_place_of_the_longest_idle(daemons, connect):
     daemon = daemons({"server.max_connections": 2})
-    first, second, third = (connect(daemon) for _ in range(3))
-    for client in (first, second, third):
-        client.sendall(whole_post())
-    read_response(first).expect(202)
-    read_response(second).expect(202)
+    clients = []
+    for _ in range(3):
+        clients.append(connect(daemon))
+        clients[-1].sendall(whole_post())
+        read_response(clients[-1]).expect(202)
     wait_until(lambda: "new API clients must wait" in daemon.log.text, "the warning")
-    assert not is_readable(third)
-    first.close()
-    read_response(third).expect(202)
+    assert read_to_end(clients[0]) == b""
+    assert not is_readable(clients[2])
 
 
 def test_stopping_with_requests_under_way(daemon, connect):

@@ -37,7 +37,7 @@ struct http_handlers {
 
 struct http_options {
     int listener; /* a listening stream socket, which the server closes, even if it fails to open */
-    int64_t max_connections;  /* further clients wait in the listener's queue */
+    int64_t max_connections;  /* further clients wait, or take a stalled one's place */
     size_t body_memory_bytes; /* for all bodies together; a lone request may exceed it */
     unsigned idle_timeout_s;  /* closes a silent connection */
 
@@ -83,6 +83,10 @@ bool http_request_parameter(const struct http_request *request, size_t index,
 
 /* For on_head. Without it, no body is allowed. */
 void http_request_limit_body(struct http_request *request, size_t max_bytes);
+
+/* For on_body: counts what is built from the body against `body_memory_bytes`, until on_end. If
+ * there is no room it calls on_fault, which answers, and returns false; the body is then gone. */
+bool http_request_reserve(struct http_request *request, size_t size);
 
 /* Adds a header to the coming answer. Both texts are copied. */
 void http_request_add_header(struct http_request *request, const char *name, const char *value);

@@ -26,6 +26,8 @@
 | terminal     | Running a command on a pseudo-terminal                          |
 | node         | Node.js scripts that use the packages of tests/package.json     |
 | openapi      | Checking requests and answers against the OpenAPI description   |
+| usage        | The memory, CPU time and descriptors that a daemon uses         |
+| crowd        | Many connections that idle or dribble                           |
 | wait         | Waiting for conditions                                          |
 """
 

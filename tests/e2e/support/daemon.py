@@ -55,6 +55,7 @@ class Daemon(Client):
         self.shims = shims
         self.listen = listen
         self.descriptors = descriptors
+        self.output = None  # A descriptor to write to in place of the log's file.
         self.process = None
         self.settings = dict(DEFAULTS)
         self.configure(settings or {})
@@ -190,8 +191,8 @@ class Daemon(Client):
                 env=clean_environment(controls | self.env, self.shims),
                 cwd=self.folder,
                 stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
+                stdout=self.output or log,
+                stderr=self.output or log,
             )
         return log_start
 
