@@ -79,6 +79,7 @@ static void report_health(struct engine *engine, const struct store_summary *sum
     } else if (summary->failing && !engine->store_was_failing) {
         log_say(LOG_LEVEL_ERROR, "cannot write to the database, so sending is paused: %s",
                 summary->failure.text);
+        upkeep_check_disk(engine); /* New events must not use up the store's reserve. */
     } else if (!summary->failing && engine->store_was_failing) {
         log_say(LOG_LEVEL_INFO, "the database can be written again, so sending resumes");
     }

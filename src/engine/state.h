@@ -160,6 +160,7 @@ void wall_handle_step(struct engine *engine);
 
 /* upkeep.c: what is looked at once a second. */
 void upkeep_start(struct engine *engine);
+void upkeep_check_disk(struct engine *engine);
 
 /* expiry.c */
 void expiry_run_if_due(struct engine *engine);

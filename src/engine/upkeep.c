@@ -3,7 +3,7 @@
 
 #include "hookline/base/units.h"
 
-static void check_disk(struct engine *engine)
+void upkeep_check_disk(struct engine *engine)
 {
     int64_t least_bytes = engine->settings->store.min_free_disk_bytes;
     bool low = store_disk(engine->store).free_bytes < least_bytes;
@@ -22,13 +22,13 @@ static void on_tick(uv_timer_t *timer)
 {
     struct engine *engine = timer->data;
     wall_handle_step(engine);
-    check_disk(engine);
+    upkeep_check_disk(engine);
     expiry_run_if_due(engine);
     tally_flush(engine);
 }
 
 void upkeep_start(struct engine *engine)
 {
-    check_disk(engine);
+    upkeep_check_disk(engine);
     uv_timer_start(&engine->upkeep_timer, on_tick, SECOND_MS, SECOND_MS);
 }

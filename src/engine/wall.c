@@ -18,6 +18,7 @@ static int64_t offset_now_ms(void)
 void wall_start(struct engine *engine)
 {
     engine->clock.offset_ms = offset_now_ms();
+    engine->clock.stepped_back = store_summary(engine->store)->clock_behind_ms >= MIN_STEP_MS;
 }
 
 int64_t wall_to_monotonic_ms(int64_t wall_ms)

@@ -113,9 +113,10 @@ struct store_notice {
 struct store_summary {
     int64_t deliveries[DELIVERY_STATE_COUNT];
     int64_t dead_letters;
-    int64_t next_expiry_ms; /* nothing expires before this */
-    int64_t commit_us;      /* how long the commit took; 0 if it wrote nothing */
-    bool failing;           /* the latest write failed, for the reason in `failure` */
+    int64_t next_expiry_ms;  /* nothing expires before this */
+    int64_t clock_behind_ms; /* at the start, how far the clock was behind that of earlier runs */
+    int64_t commit_us;       /* how long the commit took; 0 if it wrote nothing */
+    bool failing;            /* the latest write failed, for the reason in `failure` */
     bool broken; /* a sync failed or the file is corrupt, and nothing more will be written */
     struct error failure;
 };

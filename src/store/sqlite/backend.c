@@ -6,9 +6,11 @@
 #include "files.h"
 #include "migrate.h"
 #include "query.h"
+#include "reserve.h"
 #include "rollup.h"
 #include "select.h"
 
+#include "hookline/base/id.h"
 #include "hookline/base/log.h"
 #include "hookline/base/mem.h"
 #include "hookline/crypto/crypto.h"
@@ -56,16 +58,31 @@ static void use_wal(struct sql *sql)
     }
 }
 
-static bool open_writer(struct writer *writer, const char *path, struct error *error)
+/* SQLite notices missing pages, but reads the missing end of the last one as zeros. */
+static bool check_length(struct sql *sql, const struct files *files, struct error *error)
+{
+    int64_t needed_bytes = sql_scalar(sql, "PRAGMA page_count", SQL_NONE, 0) *
+                           sql_scalar(sql, "PRAGMA page_size", SQL_NONE, 0);
+    struct store_disk disk = files_measure(files);
+    return disk.wal_bytes > 0 || disk.database_bytes >= needed_bytes ||
+           error_set(error, "its end is missing; restore a backup");
+}
+
+/* Otherwise closing copies the log into the file, and deletes it. */
+static void leave_as_it_is(struct sql *sql)
+{
+    sqlite3_db_config(sql->connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+}
+
+static bool open_writer(struct writer *writer, const struct files *files, struct error *error)
 {
     struct sql *sql = &writer->sql;
-    if (!sql_open(sql, path, SQLITE_OPEN_READWRITE)) {
+    if (!sql_open(sql, files->path, SQLITE_OPEN_READWRITE)) {
         return error_set(error, "%s", sql->error.text);
     }
     sqlite3_busy_timeout(sql->connection, BUSY_TIMEOUT_MS);
-    if (!migrate_check(sql, error)) {
-        /* Even closing would write to a file that is not ours. */
-        sqlite3_db_config(sql->connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    if (!migrate_check(sql, error) || !check_length(sql, files, error)) {
+        leave_as_it_is(sql);
         return false;
     }
     if (sql_scalar(sql, "PRAGMA page_count", SQL_NONE, 0) == 0) {
@@ -118,11 +135,23 @@ static void park_direct_deliveries(struct writer *writer)
     writer->ledger.direct = 0;
 }
 
-static bool recover(struct writer *writer, struct error *error)
+/* The last key tells the time of the last run, and a new one tells the next run ours. */
+static void compare_clocks(struct writer *writer)
+{
+    writer->summary.clock_behind_ms = (writer->ledger.last_key >> ID_COUNTER_BITS) - writer->now_ms;
+    writer_take_keys(writer, 1);
+}
+
+static bool recover(struct writer *writer, const struct files *files, struct error *error)
 {
     writer_begin(writer);
+    if (sql_ok(&writer->sql) && !files_rewrite_log(files, error)) {
+        leave_as_it_is(&writer->sql);
+        return false;
+    }
     migrate_apply(&writer->sql);
     read_ledger(writer);
+    compare_clocks(writer);
     park_direct_deliveries(writer);
     expire_find_next(writer);
     rollup_add(writer, &(struct activity){0}); /* A crash may have left its gauges behind. */
@@ -148,7 +177,8 @@ struct backend *backend_open(const struct store_options *options, struct store_s
     struct backend *backend = mem_alloc(sizeof *backend);
     struct writer *writer = &backend->writer;
     bool opened = files_claim(&backend->files, options->path, error) &&
-                  open_writer(writer, backend->files.path, error) && recover(writer, error) &&
+                  open_writer(writer, &backend->files, error) &&
+                  recover(writer, &backend->files, error) &&
                   credential_unlock(writer, options, error) &&
                   open_reader(&backend->reader, backend->files.path, error);
     if (!opened) {
@@ -162,6 +192,9 @@ struct backend *backend_open(const struct store_options *options, struct store_s
 
 void backend_close(struct backend *backend)
 {
+    if (backend->writer.summary.broken) {
+        leave_as_it_is(&backend->writer.sql);
+    }
     /* The writer goes last, since the last connection does the final checkpoint. */
     sql_close(&backend->reader);
     sql_close(&backend->writer.sql);
@@ -180,24 +213,22 @@ static void wipe_log(struct writer *writer)
 {
     sqlite3 *connection = writer->sql.connection;
     sqlite3_busy_timeout(connection, 0);
-    writer->erased = sqlite3_wal_checkpoint_v2(connection, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL,
-                                               NULL) != SQLITE_OK;
+    writer->erased = !writer_checkpoint(writer, SQLITE_CHECKPOINT_TRUNCATE);
     sqlite3_busy_timeout(connection, BUSY_TIMEOUT_MS);
 }
 
 void backend_tidy(struct backend *backend)
 {
     struct writer *writer = &backend->writer;
+    reserve_adjust(&backend->files, writer->summary.failing);
     if (writer->erased && !writer->summary.broken) {
         wipe_log(writer);
     }
-    /* After a failure too: on a full disk, a log that can start over needs no new space. A failed
-     * checkpoint loses nothing, and is tried again after the next commit. */
+    /* After a failure too: on a full disk, a log that can start over needs no new space. */
     if (!writer->summary.broken &&
         (writer->wal_pages >= CHECKPOINT_PAGES || writer->shrunk || writer->summary.failing)) {
         writer->shrunk = false;
-        sqlite3_wal_checkpoint_v2(writer->sql.connection, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL,
-                                  NULL);
+        writer_checkpoint(writer, SQLITE_CHECKPOINT_PASSIVE);
     }
 }
 

@@ -12,6 +12,8 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+enum { CHUNK_BYTES = 1 << 16 };
+
 static char *path_with(const char *path, const char *suffix)
 {
     struct buf joined = {0};
@@ -63,6 +65,19 @@ static bool take_lock(struct files *files, struct error *error)
     return locked;
 }
 
+static int64_t size_of(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_size : 0;
+}
+
+/* SQLite would take such a file for a new database, and delete the log. */
+static bool is_stump(const struct files *files)
+{
+    int64_t size_bytes = size_of(files->path);
+    return size_bytes <= 1 && size_bytes + size_of(files->wal_path) > 0;
+}
+
 bool files_claim(struct files *files, const char *path, struct error *error)
 {
     *files = (struct files){.lock = -1};
@@ -76,27 +91,63 @@ bool files_claim(struct files *files, const char *path, struct error *error)
     }
     files->wal_path = path_with(files->path, "-wal");
     files->copy_path = path_with(files->path, "-backup");
+    files->reserve_path = path_with(files->path, "-reserve");
     if (!take_lock(files, error)) {
         return false;
     }
-    unlink(files->copy_path); /* A crash in the middle of a backup leaves it behind. */
+    if (is_stump(files)) {
+        return error_set(error,
+                         "its contents are gone; restore a backup, or to start afresh remove "
+                         "both it and %s",
+                         files->wal_path);
+    }
+    unlink(files->reserve_path); /* The start may need the space. */
+    unlink(files->copy_path);    /* A crash in the middle of a backup leaves it behind. */
     return true;
 }
 
 void files_release(struct files *files)
 {
+    if (files->has_reserve) {
+        unlink(files->reserve_path);
+    }
     if (files->lock >= 0) {
         close(files->lock);
     }
     free(files->path);
     free(files->wal_path);
     free(files->copy_path);
+    free(files->reserve_path);
 }
 
-static int64_t size_of(const char *path)
+static bool rewrite(int descriptor)
 {
-    struct stat status;
-    return stat(path, &status) == 0 ? status.st_size : 0;
+    char chunk[CHUNK_BYTES];
+    for (off_t offset = 0;;) {
+        ssize_t size = pread(descriptor, chunk, sizeof chunk, offset);
+        if (size == 0) {
+            return fdatasync(descriptor) == 0;
+        }
+        ssize_t written = size > 0 ? pwrite(descriptor, chunk, (size_t)size, offset) : -1;
+        if (written <= 0) {
+            return false;
+        }
+        offset += written;
+    }
+}
+
+bool files_rewrite_log(const struct files *files, struct error *error)
+{
+    if (size_of(files->wal_path) == 0) {
+        return true;
+    }
+    int descriptor = open(files->wal_path, O_RDWR | O_CLOEXEC);
+    bool rewritten = (descriptor >= 0 && rewrite(descriptor)) ||
+                     error_set(error, "cannot write its log: %s", strerror(errno));
+    if (descriptor >= 0) {
+        close(descriptor);
+    }
+    return rewritten;
 }
 
 struct store_disk files_measure(const struct files *files)

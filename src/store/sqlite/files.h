@@ -10,6 +10,8 @@ struct files {
     char *path; /* absolute, with links resolved */
     char *wal_path;
     char *copy_path; /* where a backup is made */
+    char *reserve_path;
+    bool has_reserve;
     int lock;
 };
 
@@ -17,6 +19,13 @@ struct files {
  * files_release after a failure too. */
 bool files_claim(struct files *files, const char *path, struct error *error);
 void files_release(struct files *files);
+
+/* Writes the log over itself and syncs it. Call it with the database's write lock held.
+ *
+ * The last run may have left commits that are only in the page cache, and after a failed sync Linux
+ * never writes those unless they change. A later commit counts only if all before it are on disk.
+ */
+bool files_rewrite_log(const struct files *files, struct error *error);
 
 /* Any thread. */
 struct store_disk files_measure(const struct files *files);

@@ -27,10 +27,6 @@ bool migrate_check(struct sql *sql, struct error *error)
     int64_t version = version_of(sql);
     int64_t objects = sql_scalar(sql, "SELECT count(*) FROM sqlite_schema", SQL_NONE, 0);
 
-    if (sql->failure == SQLITE_NOTADB || (sql->failure & 0xff) == SQLITE_CORRUPT) {
-        return error_set(error, "%s; restore a backup, or point store.db at another file",
-                         sql->error.text);
-    }
     if (!sql_ok(sql)) {
         return error_set(error, "%s", sql->error.text);
     }

@@ -3,7 +3,9 @@
 
 #include "hookline/base/mem.h"
 
+#include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct prepared {
     struct map_node node;
@@ -18,10 +20,33 @@ void sql_fail(struct sql *sql, int code, const char *message)
     }
 }
 
+/* What SQLite's own message leaves out. */
+static const char *explain(sqlite3 *connection, int code)
+{
+    int cause = sqlite3_system_errno(connection);
+    switch (code & 0xff) {
+    case SQLITE_BUSY:
+        return "another program, such as a sqlite3 shell, must end its transaction";
+    case SQLITE_CORRUPT:
+    case SQLITE_NOTADB:
+        return "restore a backup, or point store.db at another file";
+    case SQLITE_IOERR:
+        if (cause == ENOSPC) {
+            return "the disk is full";
+        }
+        return cause != 0 ? strerror(cause) : NULL;
+    default:
+        return NULL;
+    }
+}
+
 static bool check(struct sql *sql, int code)
 {
-    if (code != SQLITE_OK) {
-        sql_fail(sql, code, sqlite3_errmsg(sql->connection));
+    if (code != SQLITE_OK && sql_ok(sql)) {
+        const char *more = explain(sql->connection, code);
+        sql->failure = code;
+        error_write(&sql->error, "%s%s%s", sqlite3_errmsg(sql->connection),
+                    more != NULL ? "; " : "", more != NULL ? more : "");
     }
     return code == SQLITE_OK;
 }
@@ -45,6 +70,11 @@ void sql_close(struct sql *sql)
     map_free(&sql->statements);
     sqlite3_close(sql->connection);
     sql->connection = NULL;
+}
+
+void sql_checkpoint(struct sql *sql, int mode)
+{
+    check(sql, sqlite3_wal_checkpoint_v2(sql->connection, NULL, mode, NULL, NULL));
 }
 
 void sql_recover(struct sql *sql)

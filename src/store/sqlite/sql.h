@@ -109,6 +109,9 @@ int64_t sql_scalar(struct sql *sql, const char *text, struct sql_values values, 
 /* Runs any number of statements, without keeping them prepared. */
 void sql_script(struct sql *sql, const char *text);
 
+/* `mode` is one of SQLITE_CHECKPOINT_*. */
+void sql_checkpoint(struct sql *sql, int mode);
+
 /* Columns. Text and spans are valid until the next step, and NULL for NULL. */
 int64_t sql_column_int(sqlite3_stmt *row, int column, int64_t absent);
 const char *sql_column_text(sqlite3_stmt *row, int column);

@@ -120,6 +120,19 @@ bool writer_commit(struct writer *writer)
     return true;
 }
 
+/* A failed sync is final here too. It may drop pages that an earlier, partial checkpoint copied and
+ * that SQLite would not copy again. The next start copies the whole log. */
+bool writer_checkpoint(struct writer *writer, int mode)
+{
+    sql_checkpoint(&writer->sql, mode);
+    bool succeeded = sql_ok(&writer->sql);
+    if (is_beyond_retry(writer->sql.failure)) {
+        roll_back(writer);
+    }
+    sql_recover(&writer->sql);
+    return succeeded;
+}
+
 void writer_run(struct writer *writer, struct batch *batch)
 {
     bool was_broken = writer->summary.broken;

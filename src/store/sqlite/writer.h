@@ -47,6 +47,9 @@ void writer_begin(struct writer *writer);
 /* On failure it rolls back, and the summary says why. */
 bool writer_commit(struct writer *writer);
 
+/* Returns false if it failed. One that a reader or a full disk prevents loses nothing. */
+bool writer_checkpoint(struct writer *writer, int mode);
+
 /* Runs a batch of requests as one transaction. */
 void writer_run(struct writer *writer, struct batch *batch);
 
