@@ -72,6 +72,15 @@ def test_a_step_back_between_runs_reuses_no_id_and_stalls_nothing(daemons, recei
     daemon.wait_for_counts(delivered=31)
 
 
+def test_a_step_back_between_runs_does_not_postpone_a_waiting_retry(daemons, receivers):
+    daemon = daemons(NO_RETRY_SOON, shims=["clock"])
+    event_id = daemon.send(url=receivers(500, 200).url())
+    daemon.wait_for_attempts(event_id)
+    daemon.stop()
+    daemon.clock.step(days=-1)
+    daemon.start().wait_for_state(event_id, "delivered")
+
+
 def test_a_leap_forward_expires_and_purges_nothing(daemons, receivers):
     daemon = daemons(NO_RETRY_SOON | {"retention.interval": "1s"}, shims=["clock"])
     failing = daemon.send(url=receivers(500).url())

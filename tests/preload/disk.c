@@ -1,49 +1,70 @@
-/* A disk that fills up or fails to order. Runs on any thread.
+/* A disk that fills up or fails to order, for the database's files. Runs on any thread.
  *
- * While the file $SHIM_DISK_FILE exists, statvfs reports its size as the free space. While it is
- * empty, writes that would grow a file whose path starts with $SHIM_DISK_PREFIX fail with ENOSPC.
- * While the file $SHIM_DISK_BROKEN exists, syncing such a file fails with EIO.
+ * While the file $SHIM_DISK_FILE exists, its size is the free space. While $SHIM_DISK_CAPACITY
+ * does, its size is what the database's files may take together. statvfs reports the free space,
+ * and a write that needs more fails with ENOSPC. While the link $SHIM_DISK_BROKEN exists, syncing
+ * the file that it points to, or any in the folder that it points to, fails with EIO.
  */
+
+#include "on_disk.h"
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <limits.h>
-#include <stdbool.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
-#include <unistd.h>
+
+/* Negative if there is no such file. */
+static off_t size_of(const char *path)
+{
+    struct stat file;
+    return path && stat(path, &file) == 0 ? file.st_size : -1;
+}
+
+static off_t used_bytes(void)
+{
+    static const char *const SUFFIXES[] = {"", "-wal", "-shm", "-reserve"};
+    off_t total_bytes = 0;
+    for (size_t i = 0; i < sizeof SUFFIXES / sizeof SUFFIXES[0]; i++) {
+        struct path path;
+        (void)snprintf(path.text, sizeof path.text, "%s%s", getenv("SHIM_DISK_PREFIX"),
+                       SUFFIXES[i]);
+        off_t size_bytes = size_of(path.text);
+        total_bytes += size_bytes > 0 ? size_bytes : 0;
+    }
+    return total_bytes;
+}
 
 /* Negative while the disk is left as it is. */
 static off_t free_bytes(void)
 {
-    const char *path = getenv("SHIM_DISK_FILE");
-    struct stat control;
-    return path && stat(path, &control) == 0 ? control.st_size : -1;
-}
-
-static bool is_on_the_disk(int fd)
-{
-    const char *prefix = getenv("SHIM_DISK_PREFIX");
-    char proc_path[64];
-    char target[PATH_MAX] = "";
-    (void)snprintf(proc_path, sizeof proc_path, "/proc/self/fd/%d", fd);
-    return prefix && readlink(proc_path, target, sizeof target - 1) > 0 &&
-           strncmp(target, prefix, strlen(prefix)) == 0;
+    off_t capacity_bytes = size_of(getenv("SHIM_DISK_CAPACITY"));
+    if (capacity_bytes < 0) {
+        return size_of(getenv("SHIM_DISK_FILE"));
+    }
+    off_t left_bytes = capacity_bytes - used_bytes();
+    return left_bytes > 0 ? left_bytes : 0;
 }
 
 /* Sets errno if it refuses. */
 static bool refuses_size(int fd, off64_t size_bytes)
 {
     struct stat file;
-    if (free_bytes() != 0 || !is_on_the_disk(fd) || fstat(fd, &file) != 0 ||
-        size_bytes <= file.st_size) {
+    off_t room_bytes = free_bytes();
+    if (room_bytes < 0 || !suffix_on_disk(path_of(fd).text) || fstat(fd, &file) != 0 ||
+        size_bytes <= file.st_size + room_bytes) {
         return false;
     }
     errno = ENOSPC;
     return true;
+}
+
+static bool is_broken(int fd)
+{
+    const char *link = getenv("SHIM_DISK_BROKEN");
+    struct stat target;
+    struct stat file;
+    return link && stat(link, &target) == 0 && suffix_on_disk(path_of(fd).text) &&
+           fstat(fd, &file) == 0 && (S_ISDIR(target.st_mode) || target.st_ino == file.st_ino);
 }
 
 ssize_t pwrite64(int fd, const void *buf, size_t n, off64_t offset)
@@ -59,8 +80,7 @@ ssize_t pwrite(int fd, const void *buf, size_t n, off_t offset)
 
 static int sync_through(const char *function, int fd)
 {
-    const char *broken = getenv("SHIM_DISK_BROKEN");
-    if (broken && access(broken, F_OK) == 0 && is_on_the_disk(fd)) {
+    if (is_broken(fd)) {
         errno = EIO;
         return -1;
     }

@@ -18,6 +18,7 @@
 | database     | Read-only SQL, and the audit that ends each test                |
 | history      | Many old rows at once, written with SQL                         |
 | shims        | A stubbed resolver, a stepping clock and a filling disk         |
+| power        | Power cuts, and failing the Nth write or sync                   |
 | trial        | Load on a daemon that keeps dying, and the checker for it       |
 | receiver     | Servers that record requests                                    |
 | replies      | What a receiver can be told to do                               |

@@ -49,29 +49,42 @@ class Clock:
         return time.time() + self._offset_s
 
 
+def set_size(path, size_bytes):
+    draft = path.with_suffix(".new")
+    with draft.open("wb") as file:
+        file.truncate(size_bytes)
+    draft.replace(path)
+
+
 class Disk:
     """The disk under the daemon's database. Needs `shims=["disk"]`."""
 
     def __init__(self, folder, database):
         self._file = folder / "disk"
+        self._capacity = folder / "disk-capacity"
         self._broken = folder / "disk-broken"
+        self._database = database
         self.environment = {
             "SHIM_DISK_FILE": self._file,
+            "SHIM_DISK_CAPACITY": self._capacity,
             "SHIM_DISK_BROKEN": self._broken,
             "SHIM_DISK_PREFIX": database,
         }
 
     def fill(self, free_bytes=0):
-        """Reports this much free space. At 0, the database's files also cannot grow."""
-        draft = self._file.with_suffix(".new")
-        with draft.open("wb") as file:
-            file.truncate(free_bytes)
-        draft.replace(self._file)
+        """Leaves this much free space, whatever the daemon writes or removes."""
+        set_size(self._file, free_bytes)
 
-    def fail_syncs(self):
-        self._broken.touch()
+    def fill_once(self):
+        """Takes all the space that is free now. What the daemon removes, it may use again."""
+        files = self._database.parent.glob(f"{self._database.name}*")
+        set_size(self._capacity, sum(file.stat().st_size for file in files))
+
+    def fail_syncs(self, only_of=None):
+        self._broken.symlink_to(only_of or self._database.parent)
 
     def free(self):
-        """Undoes `fill` and `fail_syncs`."""
+        """Undoes all of those."""
+        self._capacity.unlink(missing_ok=True)
         self._file.unlink(missing_ok=True)
         self._broken.unlink(missing_ok=True)

@@ -109,6 +109,12 @@ class Trial:
             f"at most {max(self.repeats.values(), default=0)} for one crash"
         )
 
+    def close(self):
+        """Frees the disk space and memory of a finished trial, for tests that make hundreds."""
+        self.daemon.log.clear()
+        self.daemon.db.unlink()
+        (self.daemon.folder / "trace").unlink(missing_ok=True)
+
     def _new_event(self, dice, producer):
         # A replay is out of order by design, so ordered events are never rejected.
         fate = dice.choices(["take", "retry", "reject"], [8, 1, 1])[0]
