@@ -2,6 +2,7 @@
  * payload is copied once and never decoded. Loop thread. */
 #include "envelope.h"
 
+#include "hookline/base/id.h"
 #include "hookline/base/mem.h"
 #include "hookline/base/text.h"
 #include "hookline/base/units.h"
@@ -157,6 +158,16 @@ static bool read_url(const struct reading *reading, struct store_submission *ite
     return read;
 }
 
+/* The check keeps senders from the alerts' endpoint, which the address rules do not bind. */
+static bool read_endpoint(const struct reading *reading, char **id)
+{
+    struct field field = get(reading, ENDPOINT);
+    int64_t key = 0;
+    return read_name(reading, ENDPOINT, id) &&
+           (id_parse(ID_ENDPOINT, *id, &key, NULL) || endpoint_check_id(*id, field_error(field)) ||
+            field_blame(field));
+}
+
 static bool read_destination(const struct reading *reading, struct store_submission *item)
 {
     if (!field_read_tenant(get(reading, TENANT), &item->event->tenant)) {
@@ -166,7 +177,7 @@ static bool read_destination(const struct reading *reading, struct store_submiss
         item->route = ROUTE_ENDPOINT;
         return has(reading, URL)
                    ? field_refuse(get(reading, ENDPOINT), "cannot go with url; give one of the two")
-                   : read_name(reading, ENDPOINT, &item->destination);
+                   : read_endpoint(reading, &item->destination);
     }
     if (item->event->tenant == NULL) {
         item->event->tenant = mem_copy_text(DEFAULT_TENANT);

@@ -203,7 +203,7 @@ bool field_read_line(struct field field, size_t max_bytes, char **text)
         return false;
     }
     if (**text == '\0') {
-        return field_refuse(field, "must not be empty; leave it out or send null");
+        return field_refuse(field, "must not be empty; give a value or leave it out");
     }
     return !text_has_control(span_of(*text)) ||
            field_refuse(field, "must not hold control characters, such as a line break");

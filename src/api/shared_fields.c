@@ -71,13 +71,23 @@ static bool add_header(struct field field, const struct settings *settings, stru
     return headers_add(block, header, field_error(field)) || field_blame(field);
 }
 
+static bool read_header_value(const char *name, struct field field, char **value)
+{
+    struct buf label = {0};
+    buf_printf(&label, "headers: %s", name);
+    field.name = label.data;
+    bool read = field_read_text(field, HEADERS_MAX_BYTES, value);
+    buf_free(&label);
+    return read;
+}
+
 static bool read_header(struct field name_field, struct field value_field,
                         const struct settings *settings, struct buf *block)
 {
     char *name = NULL;
     char *value = NULL;
     bool read = field_read_text(name_field, FIELD_MAX_NAME_BYTES, &name) &&
-                field_read_text(value_field, HEADERS_MAX_BYTES, &value);
+                read_header_value(name, value_field, &value);
     if (read && value != NULL) {
         struct field whole = {"headers", name_field.value, name_field.problem};
         read = add_header(whole, settings, (struct header){span_of(name), span_of(value)}, block);
@@ -97,7 +107,7 @@ bool field_read_headers(struct field field, const struct settings *settings, cha
     }
     struct json_scanner scanner = json_scan_start(field.value);
     struct field name = {.name = "headers: a name", .problem = field.problem};
-    struct field value = {.name = "headers: a value", .problem = field.problem};
+    struct field value = {.problem = field.problem};
     struct buf lines = {0};
     bool read = true;
     for (bool first = true; read && json_scan_member(&scanner, first, &name.value) == JSON_SCAN_OK;
