@@ -82,6 +82,11 @@ CREATE INDEX endpoint_forgettable ON endpoint (used_key) WHERE kept = 0 AND
 CREATE INDEX endpoint_tripped ON endpoint (key) WHERE breaker_until_ms > 0 AND state <> 3;
 CREATE INDEX endpoint_stopped ON endpoint (state) WHERE state IN (1, 2);
 
+-- Endpoints that were resumed or repaired, until all their retries have been made due.
+CREATE TABLE hurry (
+    endpoint_key INTEGER PRIMARY KEY
+);
+
 -- Written about once a second, so a crash may lose the latest counts.
 CREATE TABLE endpoint_stats (
     endpoint_key INTEGER PRIMARY KEY,

@@ -4,6 +4,7 @@
 #include "delivery.h"
 #include "expire.h"
 #include "files.h"
+#include "hurry.h"
 #include "migrate.h"
 #include "query.h"
 #include "reserve.h"
@@ -117,7 +118,8 @@ static void read_ledger(struct writer *writer)
     sql_finish(row);
 }
 
-/* The last run had these in memory. Nothing else needs repair, since sending writes nothing. */
+/* The last run had these in memory. Those that it was sending need no more: a send writes nothing.
+ */
 static void park_direct_deliveries(struct writer *writer)
 {
     struct slice slice;
@@ -153,6 +155,7 @@ static bool recover(struct writer *writer, const struct files *files, struct err
     read_ledger(writer);
     compare_clocks(writer);
     park_direct_deliveries(writer);
+    hurry_recover(writer);
     expire_find_next(writer);
     rollup_add(writer, &(struct activity){0}); /* A crash may have left its gauges behind. */
     return writer_commit(writer) || error_set(error, "%s", writer->summary.failure.text);

@@ -155,6 +155,7 @@ void endpoint_row_announce(struct writer *writer, int64_t key)
 void endpoint_row_revive(struct writer *writer, int64_t key)
 {
     endpoint_row_set_gate(writer, key, &(struct store_gate){0});
+    sql_run(&writer->sql, "INSERT OR IGNORE INTO hurry VALUES (?1)", SQL_WITH(sql_int(key)));
     writer_notify(writer, (struct store_notice){.kind = NOTICE_ENDPOINT_REVIVED,
                                                 .delivery.endpoint_key = key});
 }

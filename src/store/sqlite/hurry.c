@@ -1,4 +1,5 @@
 /* Makes retries due now, after a repair or a step of the clock. Writer thread. */
+#include "hurry.h"
 #include "endpoint.h"
 #include "operations.h"
 
@@ -39,6 +40,8 @@ void hurry_run(struct writer *writer, struct store_request *request)
     for (int64_t budget = SLICE_ROWS; budget > 0;) {
         int64_t endpoint_key = next_endpoint(writer, hurry);
         if (endpoint_key == 0) {
+            sql_run(&writer->sql, "DELETE FROM hurry WHERE endpoint_key = ?1",
+                    SQL_WITH(sql_int(hurry->last_key)));
             return;
         }
         int64_t changed = hurry_endpoint(writer, endpoint_key, budget);
@@ -46,4 +49,13 @@ void hurry_run(struct writer *writer, struct store_request *request)
         budget -= changed + 1;
     }
     request->unfinished = true;
+}
+
+void hurry_recover(struct writer *writer)
+{
+    sql_run(&writer->sql,
+            "UPDATE delivery SET due_ms = 0"
+            " WHERE lane = ?1 AND endpoint_key IN (SELECT endpoint_key FROM hurry) AND due_ms > ?2",
+            SQL_WITH(sql_int(LANE_RETRY), sql_int(writer->now_ms)));
+    sql_run(&writer->sql, "DELETE FROM hurry", SQL_NONE);
 }
