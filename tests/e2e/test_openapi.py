@@ -1,5 +1,6 @@
 """The OpenAPI description is valid, complete and true, and good for generating a client."""
 
+import json
 import re
 import subprocess
 
@@ -231,10 +232,12 @@ def test_a_generated_client_compiles_and_sends_an_event(daemons, receiver, tmp_p
     daemon = daemons(WITH_TOKENS)
     (tmp_path / "openapi.json").write_bytes(daemon.get("/openapi.json").body)
     (tmp_path / "package.json").write_text('{"type": "module"}')
+    options = {"strict": True, "skipLibCheck": True, "module": "nodenext", "types": []}
+    (tmp_path / "tsconfig.json").write_text(json.dumps({"compilerOptions": options}))
     (tmp_path / "node_modules").symlink_to(NODE_MODULES)
     (tmp_path / "sender.ts").write_text(SENDER)
     run_tool(tmp_path, "oazapfts", "openapi.json", "client.ts", "--useUnknown")
-    run_tool(tmp_path, "tsc", "sender.ts", "--strict", "--skipLibCheck", "--module", "nodenext")
+    run_tool(tmp_path, "tsc")
 
     event_id, key = run_node(
         "const { send } = await import(input.sender);"

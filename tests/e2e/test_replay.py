@@ -1,11 +1,13 @@
 """Replaying dead letters, and resending what was delivered."""
 
 import base64
+import contextlib
 import hmac
+import sqlite3
 import time
 
 import pytest
-from support import NO_BREAKER, QUICK_RETRIES, Hold, history
+from support import NO_BREAKER, PATIENCE_S, QUICK_RETRIES, Hold, history
 from support.problems import expect_problem
 
 
@@ -217,6 +219,27 @@ def test_a_key_keeps_its_order_through_a_410_and_a_replay(daemon, receivers):
     assert [row["event_id"] for row in queued] == ids
 
 
+def test_a_replay_outlasts_a_locked_database(daemon, receiver):
+    ids = kill_off(daemon, receiver, [{}] * 12)
+    daemon.reload({"intake.max_backlog": 10})
+    receiver.script(hold := Hold())
+    replay_id = daemon.start_replay(all=True)
+    daemon.wait_for_replay(replay_id, lambda it: it["queued"] > 0)
+    with contextlib.closing(sqlite3.connect(daemon.db, timeout=PATIENCE_S)) as shell:
+        shell.execute("BEGIN IMMEDIATE")
+        daemon.wait_for_log(level="error")
+    hold.release()
+    assert daemon.wait_for_replay(replay_id)["queued"] == 12
+    daemon.wait_for_counts(pending=0)
+    assert sorted(receiver.event_ids) == ids
+
+
+def follow(daemon, replay_id, queued):
+    """Waits in stages, so that only a replay that has stopped runs out of time."""
+    for stage in range(0, queued + 1, 5000):
+        daemon.wait_for_replay(replay_id, lambda it: it["queued"] >= stage)
+
+
 def test_a_replay_of_100000_killed_half_way_misses_and_doubles_none(daemons, receivers):
     # A replay fills half of the backlog at most, so this one cannot end before it is killed.
     daemon = daemons({"intake.max_backlog": 150_000})
@@ -226,11 +249,12 @@ def test_a_replay_of_100000_killed_half_way_misses_and_doubles_none(daemons, rec
     history.add_dead_letters(daemon, 100_000)
 
     replay_id = daemon.start().start_replay(all=True)
-    daemon.wait_for_replay(replay_id, lambda it: it["queued"] >= 50_000)
+    follow(daemon, replay_id, 50_000)
     daemon.kill()
     assert daemon.sql_value("SELECT count(*) FROM dead_letter") >= 25_000
 
-    done = daemon.restart({"intake.max_backlog": None}).wait_for_replay(replay_id)
+    follow(daemon.restart({"intake.max_backlog": None}), replay_id, 100_000)
+    done = daemon.wait_for_replay(replay_id)
     assert (done["matched"], done["queued"], done["skipped"]) == (100_000, 100_000, 0)
     assert daemon.status()["dlq"] == 0
     assert daemon.sql(
