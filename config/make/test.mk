@@ -21,7 +21,7 @@ PRELOAD_SOURCES := $(wildcard tests/preload/*.c)
 PRELOADS := $(PRELOAD_SOURCES:%.c=$(BUILD)/%.so)
 NODE_MODULES := tests/node_modules/.package-lock.json
 
-.PHONY: test sanitize tsan programs preloads unit e2e torture $(UNIT_RUNS)
+.PHONY: test sanitize tsan programs preloads unit e2e torture fixture $(UNIT_RUNS)
 
 test: ## Install missing packages, build, and run every test
 	@$(TOOLS)/packages install build run deb test
@@ -53,6 +53,9 @@ e2e: all preloads $(NODE_MODULES) ## Run the end-to-end tests only, or those in 
 torture: all preloads ## Run the long tests, with a new seed unless SEED is given
 	@seed=$(or $(SEED),$$(date +%s)) && echo "To repeat this run: make torture SEED=$$seed" && \
 		TORTURE_SEED=$$seed $(PYTEST) -m torture $(TESTS)
+
+fixture: all preloads ## Make the upgrade test's database for today's format
+	HOOKLINE_BUILD='$(abspath $(BUILD))' $(PYTHON) tests/e2e/make_upgrade_fixture.py
 
 $(NODE_MODULES): tests/package-lock.json
 	npm ci --ignore-scripts --no-audit --no-fund --prefix tests

@@ -20,6 +20,7 @@
 | shims        | A stubbed resolver, a stepping clock and a filling disk         |
 | power        | Power cuts, and failing the Nth write or sync                   |
 | trial        | Load on a daemon that keeps dying, and the checker for it       |
+| upgrade      | What the upgrade fixtures and their test share                  |
 | receiver     | Servers that record requests                                    |
 | replies      | What a receiver can be told to do                               |
 | connection   | A receiver's HTTP/1.1 and HTTP/2                                |
