@@ -94,6 +94,7 @@ static const struct syntax {
     [FILTER_BREAKER] = {"breaker", .name_of = breaker_name, BREAKER_CLOSED, BREAKER_HALF_OPEN},
     [FILTER_IMPLICIT] = {"implicit", .name_of = truth_name, false, true},
     [FILTER_SEARCH] = {.name = "search"},
+    [FILTER_ATTEMPTED] = {"attempted", .name_of = truth_name, false, true},
 };
 
 static bool parse_choice(const struct syntax *syntax, const char *text, int64_t *number,

@@ -23,6 +23,7 @@ enum filter_field {
     FILTER_BREAKER,         /* number: an enum breaker_state */
     FILTER_IMPLICIT,        /* number: 0 or 1 */
     FILTER_SEARCH,          /* text: part of an endpoint's id, URL or description */
+    FILTER_ATTEMPTED,       /* number: 0 or 1 */
     FILTER_FIELD_COUNT
 };
 

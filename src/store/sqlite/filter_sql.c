@@ -25,6 +25,7 @@ static const struct {
     [FILTER_BREAKER] = {.number = ":breaker"},
     [FILTER_IMPLICIT] = {.number = ":implicit"},
     [FILTER_SEARCH] = {.text = ":search"},
+    [FILTER_ATTEMPTED] = {.number = ":attempted"},
 };
 
 /* An enum breaker_state. */
@@ -47,6 +48,7 @@ static const char *const CONDITIONS[FILTER_FIELD_COUNT] = {
     [FILTER_IMPLICIT] = "(p.kind = 0) = :implicit",
     [FILTER_SEARCH] = ("(instr(lower(p.id), lower(:search)) OR instr(lower(p.url), lower(:search))"
                        " OR instr(lower(p.description), lower(:search)))"),
+    [FILTER_ATTEMPTED] = "(d.attempts > 0) = :attempted",
 };
 
 /* SQLite skips a left join whose table no condition names. */

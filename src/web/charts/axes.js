@@ -27,7 +27,7 @@ function levelsUpTo(peak) {
   const least = Math.max(peak / MAX_GAPS, 1);
   const power = 10 ** Math.floor(Math.log10(least));
   const gap = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
-  const gaps = Math.max(Math.ceil(peak / gap), 1);
+  const gaps = Math.ceil(peak / gap);
   return Array.from({ length: gaps + 1 }, (_, index) => index * gap);
 }
 
@@ -41,7 +41,7 @@ export function frameFor({ width, height }, points, peak) {
   const levels = levelsUpTo(peak);
   const slot = (width - MARGIN.left - MARGIN.right) / points;
   const floor = height - MARGIN.bottom;
-  const scale = (floor - MARGIN.top) / levels[levels.length - 1];
+  const scale = (floor - MARGIN.top) / Math.max(...levels, 1);
   return {
     left: MARGIN.left,
     top: MARGIN.top,

@@ -15,6 +15,7 @@ import { frameFor, timeAxis, valueAxis } from "./axes.js";
  *
  * @typedef {object} Design
  * @property {string} title
+ * @property {string} whenEmpty
  * @property {import("./marks.js").Marks} marks
  * @property {Series[]} series
  * @property {(value: number) => string} format
@@ -106,10 +107,12 @@ export class TimeChart {
       return;
     }
     const { points, step_ms } = this.#stats;
-    const { marks, axisFormat } = this.#design;
+    const { marks, axisFormat, whenEmpty } = this.#design;
     const series = this.#shownSeries();
     const peaks = points.map((point) => marks.peak(series.map(({ value }) => value(point) ?? 0)));
-    const frame = frameFor(size, points.length, Math.max(...peaks));
+    const peak = Math.max(...peaks);
+    const frame = frameFor(size, points.length, peak);
+    const middle = { class: "note", x: "52%", y: "45%", "text-anchor": "middle" };
     const times = points.map((point) => Date.parse(point.at));
     const traces = series.map(({ colour, value }) => ({ colour, values: points.map(value) }));
     fill(
@@ -117,7 +120,9 @@ export class TimeChart {
       this.#cursor,
       valueAxis(frame, points.length, axisFormat),
       timeAxis(frame, times, step_ms),
-      marks.draw(frame, traces),
+      peak > 0 || this.#hidden.size > 0
+        ? marks.draw(frame, traces)
+        : svg("text", middle, whenEmpty),
     );
     this.#frame = frame;
     this.#pick(this.#picked);
@@ -151,9 +156,8 @@ export class TimeChart {
     const { x, y, top, slot } = this.#frame;
     const index = Math.max(0, Math.min(wanted, points.length - 1));
     this.#picked = index;
-    for (const pair of Object.entries({ x: x(index), y: top, width: slot, height: y(0) - top })) {
-      this.#cursor.setAttribute(pair[0], String(pair[1]));
-    }
+    const area = { x: x(index), y: top, width: slot, height: y(0) - top };
+    Object.entries(area).forEach(([name, value]) => this.#cursor.setAttribute(name, `${value}`));
     fill(this.#tip, this.#tipLines(points[index], step_ms));
     const leftOfCursor = x(index) - this.#tip.offsetWidth - 8;
     this.#tip.style.left = `${leftOfCursor > 0 ? leftOfCursor : x(index + 1) + 8}px`;

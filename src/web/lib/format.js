@@ -35,7 +35,12 @@ export const plural = (value, one, many = `${one}s`) =>
  * Rounds down, so that only a faultless record reads 100%.
  * @param {number | null} share From 0 to 1.
  */
-export const percent = (share) => (share === null ? NONE : `${Math.floor(share * 1000) / 10}%`);
+export function percent(share) {
+  if (share === null) {
+    return NONE;
+  }
+  return share > 0 && share < 0.001 ? "<0.1%" : `${Math.floor(share * 1000) / 10}%`;
+}
 
 /** @param {number | null | undefined} ms */
 export function duration(ms) {

@@ -2,37 +2,8 @@
 
 import { ApiError, news } from "../lib/api.js";
 import { fill, html } from "../lib/dom.js";
+import { clickFinished, replace, shouldRest } from "../lib/redraw.js";
 import { failure, loading } from "./notices.js";
-
-const FOCUSABLE = "a, button, [tabindex]";
-
-/**
- * Replaces the content, and leaves the keyboard where it was.
- * @param {HTMLElement} region
- * @param {import("../lib/dom.js").Children} content
- */
-export function replace(region, content) {
-  if (content === region.firstChild) {
-    return;
-  }
-  const focused = [...region.querySelectorAll(FOCUSABLE)].findIndex((each) =>
-    each.matches(":focus"),
-  );
-  fill(region, content);
-  const successor = region.querySelectorAll(FOCUSABLE)[focused];
-  if (successor instanceof HTMLElement) {
-    successor.focus({ preventScroll: true });
-  }
-}
-
-/**
- * Whether the user is selecting text there, which new content would undo.
- * @param {HTMLElement} region
- */
-function hasSelection(region) {
-  const selection = getSelection();
-  return selection?.type === "Range" && region.contains(selection.anchorNode);
-}
 
 /**
  * Loads now, after each change made from this page, and at intervals while the tab is visible.
@@ -74,6 +45,7 @@ export function live(signal, load, render, intervalMs = 3000) {
     clearTimeout(timer);
     try {
       const data = await load();
+      await clickFinished();
       if (isWanted()) {
         show(data);
       }
@@ -91,7 +63,7 @@ export function live(signal, load, render, intervalMs = 3000) {
   }
 
   function tick() {
-    if (document.hidden || hasSelection(region)) {
+    if (shouldRest(region)) {
       timer = setTimeout(tick, intervalMs);
     } else {
       refresh();

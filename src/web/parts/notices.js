@@ -2,6 +2,7 @@
 
 import { ApiError } from "../lib/api.js";
 import { html } from "../lib/dom.js";
+import { capitalised } from "../lib/format.js";
 
 /** @import { Children } from "../lib/dom.js" */
 
@@ -35,8 +36,11 @@ export const banner = (tone, ...content) =>
  * @param {() => unknown} retry
  */
 export function failure(error, retry) {
-  const missing = error instanceof ApiError && error.status === 404;
-  const title = html("strong", {}, missing ? "Not found: " : "Could not load this: ");
+  if (error instanceof ApiError && error.status === 404) {
+    const advice = `${capitalised(error.message)}. It may be mistyped, deleted or past retention.`;
+    return html("div", { class: "card", role: "alert" }, empty("Not found", advice));
+  }
+  const title = html("strong", {}, "Could not load this: ");
   const notice = banner("bad", title, messageOf(error));
   notice.append(html("button", { type: "button", click: retry }, "Try again"));
   notice.role = "alert";

@@ -5,7 +5,7 @@ const LOCAL_TIME = /^(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d(?::\d\d)?))?$/;
 /** @type {import("./controls.js").Field[]} */
 export const TIME_FIELDS = [
   { name: "since", label: "Since", placeholder: "6h, 2d or a date" },
-  { name: "until", label: "Until", placeholder: "YYYY-MM-DD hh:mm" },
+  { name: "until", label: "Until", placeholder: "2026-10-21 07:30" },
 ];
 
 /**

@@ -10,6 +10,9 @@ import { reasonName } from "../lib/words.js";
 /** @type {Record<string, string>} */
 export const STATE_TONES = { delivered: "good", pending: "warn", dead: "bad", cancelled: "plain" };
 
+/** A failure this close to the last success, and this share of failures in all. */
+const UNSTEADY = { withinMs: 300_000, share: 0.05 };
+
 /**
  * @param {string} tone
  * @param {string} text
@@ -53,14 +56,21 @@ export function hindranceBadge({ state, breaker, hold_until }) {
   return found ? badge(found.tone, found.text) : null;
 }
 
-/** @param {import("../lib/types.js").Endpoint} endpoint */
-export function healthBadge(endpoint) {
-  const { last_success_at: success, last_failure_at: failure } = endpoint.stats;
-  if (failure && (!success || failure > success)) {
-    return hindranceBadge(endpoint) ?? badge("warn", "Failing");
+/** @param {import("../lib/types.js").EndpointStats} stats */
+function recordBadge({ successes, failures, last_success_at, last_failure_at }) {
+  const success = last_success_at ? Date.parse(last_success_at) : -Infinity;
+  const failure = last_failure_at ? Date.parse(last_failure_at) : -Infinity;
+  if (failure > success) {
+    return badge("warn", "Failing");
   }
-  return hindranceBadge(endpoint) ?? (success ? badge("good", "Healthy") : badge("plain", "Idle"));
+  if (success - failure < UNSTEADY.withinMs && failures > (successes + failures) * UNSTEADY.share) {
+    return badge("warn", "Unsteady");
+  }
+  return last_success_at ? badge("good", "Healthy") : badge("plain", "Unused");
 }
+
+/** @param {import("../lib/types.js").Endpoint} endpoint */
+export const healthBadge = (endpoint) => hindranceBadge(endpoint) ?? recordBadge(endpoint.stats);
 
 /**
  * A receiver's status, or why none came.

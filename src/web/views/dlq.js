@@ -9,7 +9,8 @@ import { action, filterBar, isFiltered } from "../parts/controls.js";
 import { card, heading } from "../parts/layout.js";
 import { live } from "../parts/live.js";
 import { empty } from "../parts/notices.js";
-import { pagedTable, table } from "../parts/table.js";
+import { pagedTable } from "../parts/paged_table.js";
+import { table } from "../parts/table.js";
 import { apiFilters, TIME_FIELDS } from "../parts/time_filters.js";
 import { answer, endpointLink, eventLink, muted, reasonBadge, timeAgo } from "../parts/values.js";
 import { offerReplay, replayOne, replayProgress } from "./replay.js";
@@ -35,9 +36,10 @@ const GROUP_COLUMNS = [
   { title: "Reason", cell: (row) => reasonBadge(row.reason) },
   { title: "Meaning", kind: "optional", cell: (row) => muted(WHY_DEAD[row.reason]) },
   {
-    title: "Letters",
+    title: "Inspect",
     kind: "number",
-    cell: (row) => html("a", { href: listAddress("dlq", filterOf(row)) }, count(row.count)),
+    cell: (row) =>
+      html("a", { href: listAddress("dlq", filterOf(row)) }, plural(row.count, "letter")),
   },
   {
     title: "",

@@ -8,7 +8,7 @@ import { linkSwitch } from "../parts/controls.js";
 import { card, facts, figures, heading } from "../parts/layout.js";
 import { live } from "../parts/live.js";
 import { banner, empty } from "../parts/notices.js";
-import { pagedTable } from "../parts/table.js";
+import { pagedTable } from "../parts/paged_table.js";
 import {
   answer,
   code,
@@ -100,7 +100,7 @@ function settings(endpoint) {
  */
 function stateSwitch(id, current) {
   const choices = STATES.map((state) => ({
-    label: state ? capitalised(state) : "All",
+    label: state ? capitalised(state) : "Attempted",
     address: withQuery(itemAddress("endpoints", id), { state }),
     current: state === current,
   }));
@@ -109,8 +109,12 @@ function stateSwitch(id, current) {
 
 /** @param {import("../lib/address.js").Visit} visit */
 export function endpointView({ id, query: { state = "" }, signal }) {
-  const whenEmpty = empty("No deliveries", "Those that match show here until retention ends.");
-  const query = { endpoint: id, state };
+  const whenEmpty = empty(
+    "No such deliveries",
+    "They show here, newest first, until retention ends.",
+  );
+  // A failing endpoint's newest deliveries wait untried, and would hide the answers it gave.
+  const query = { endpoint: id, state, attempted: state ? null : "true" };
   const list = pagedTable({ signal, path: "deliveries", query, columns: COLUMNS, whenEmpty });
 
   /** @param {Endpoint} endpoint */
@@ -122,6 +126,6 @@ export function endpointView({ id, query: { state = "" }, signal }) {
   ];
   return [
     live(signal, () => get(itemPath("endpoints", id)), render),
-    card("Recent deliveries and attempts", list, stateSwitch(id, state)),
+    card("Recent deliveries", list, stateSwitch(id, state)),
   ];
 }

@@ -5,7 +5,7 @@ import { duration, NONE, percent } from "../lib/format.js";
 import { action, filterBar, isFiltered } from "../parts/controls.js";
 import { heading } from "../parts/layout.js";
 import { empty } from "../parts/notices.js";
-import { pagedTable } from "../parts/table.js";
+import { pagedTable } from "../parts/paged_table.js";
 import { amount, clipped, endpointLink, healthBadge, muted } from "../parts/values.js";
 import { addEndpoint } from "./endpoint_form.js";
 

@@ -2,16 +2,19 @@
 
 import { itemAddress } from "../lib/address.js";
 import { get } from "../lib/api.js";
-import { fill, html } from "../lib/dom.js";
+import { html } from "../lib/dom.js";
 import { count, NONE } from "../lib/format.js";
 import { filterBar, isFiltered } from "../parts/controls.js";
 import { heading } from "../parts/layout.js";
 import { empty } from "../parts/notices.js";
-import { pagedTable } from "../parts/table.js";
+import { pagedTable } from "../parts/paged_table.js";
 import { apiFilters, TIME_FIELDS } from "../parts/time_filters.js";
 import { clipped, eventLink, muted, stateBadge, timeAt } from "../parts/values.js";
 
-/** @import { Delivery, Envelope, Page } from "../lib/types.js" */
+/**
+ * @import { Delivery, Envelope, Page } from "../lib/types.js"
+ * @typedef {Envelope & {state?: string}} Row
+ */
 
 const FILTERS = [
   { name: "id", label: "Id", placeholder: "evt_… or dlv_…" },
@@ -28,35 +31,25 @@ const WORST_FIRST = ["dead", "pending", "cancelled", "delivered"];
 const MAX_DELIVERIES = 100;
 
 /**
- * The worst state among the latest deliveries to each endpoint.
- * @param {Page<Delivery>} page
+ * Adds the worst state among the event's latest deliveries to each endpoint.
+ * @param {Row} event
  */
-function outcome({ data, next }) {
+async function withState(event) {
+  /** @type {Page<Delivery>} */
+  const { data, next } = await get("deliveries", { event_id: event.id, limit: MAX_DELIVERIES });
   const latest = new Map(data.toReversed().map((each) => [each.endpoint_id, each.state]));
   const worst = WORST_FIRST.find((state) => [...latest.values()].includes(state));
-  return worst && !next ? stateBadge(worst) : muted(NONE);
+  return { ...event, state: next ? undefined : worst };
 }
 
-/**
- * Fills itself in, since a list of events holds no states.
- * @param {Envelope} event
- */
-function outcomeCell({ id, delivery_count }) {
-  if (delivery_count === 0) {
-    return muted("No endpoint");
-  }
-  const cell = html("span", { class: "outcome" });
-  get("deliveries", { event_id: id, limit: MAX_DELIVERIES }).then(
-    (page) => fill(cell, outcome(page)),
-    () => fill(cell, muted("Unknown")),
-  );
-  return cell;
-}
+/** @param {Row} event */
+const stateCell = ({ state, delivery_count }) =>
+  state ? stateBadge(state) : muted(delivery_count === 0 ? "No endpoint" : NONE);
 
-/** @type {import("../parts/table.js").Column<Envelope>[]} */
+/** @type {import("../parts/table.js").Column<Row>[]} */
 const COLUMNS = [
   { title: "Event", kind: "main", cell: (row) => eventLink(row.id, row.type) },
-  { title: "State", cell: outcomeCell },
+  { title: "State", cell: stateCell },
   { title: "Tenant", kind: "optional", cell: (row) => clipped(row.tenant) },
   { title: "Idempotency key", kind: "optional", cell: (row) => clipped(row.idempotency_key) },
   { title: "Endpoints", kind: "number optional", cell: (row) => count(row.delivery_count) },
@@ -79,8 +72,14 @@ export function eventsView({ query, signal }) {
   const whenEmpty = isFiltered(query)
     ? empty("No event matches", "Each filter takes an exact value. Retention removes old events.")
     : noEventsYet("No events yet");
-  const filters = apiFilters(query);
-  const list = pagedTable({ signal, path: "events", query: filters, columns: COLUMNS, whenEmpty });
+  const list = pagedTable({
+    signal,
+    path: "events",
+    query: apiFilters(query),
+    columns: COLUMNS,
+    whenEmpty,
+    enrich: withState,
+  });
   return [
     heading("Events", "What Hookline has accepted, newest first."),
     filterBar("events", FILTERS, query),

@@ -35,6 +35,7 @@ function responseSeries(name, colour, measure) {
 /** @type {Design} */
 export const OUTCOMES = {
   title: "Delivery attempts",
+  whenEmpty: "No attempts in this period",
   marks: BARS,
   format: count,
   axisFormat: compact,
@@ -50,6 +51,7 @@ export const OUTCOMES = {
 /** @type {Design} */
 export const RESPONSE_TIME = {
   title: "Response time",
+  whenEmpty: "No responses in this period",
   marks: LINES,
   format: duration,
   axisFormat: duration,
@@ -63,6 +65,7 @@ export const RESPONSE_TIME = {
 /** @type {Design} */
 export const QUEUES = {
   title: "Backlog and dead letters",
+  whenEmpty: "Both were empty in this period",
   marks: LINES,
   format: count,
   axisFormat: compact,

@@ -15,7 +15,7 @@ const LATE_MS = 10_000;
 /** @type {import("../parts/table.js").Column<Trouble>[]} */
 const COLUMNS = [
   { title: "Endpoint", kind: "main", cell: (row) => endpointLink(row.endpoint_id, row.url) },
-  { title: "State", cell: (row) => hindranceBadge(row) ?? muted("Breaker closed") },
+  { title: "Breaker", cell: (row) => hindranceBadge(row) ?? muted("Closed") },
   {
     title: "Last failure",
     kind: "optional",
@@ -27,7 +27,7 @@ const COLUMNS = [
     kind: "number optional",
     cell: (row) => (row.oldest_age_ms ? duration(row.oldest_age_ms) : muted(NONE)),
   },
-  { title: "Dead", kind: "number optional", cell: (row) => amount(row.count ?? 0) },
+  { title: "Dead", kind: "number", cell: (row) => amount(row.count ?? 0) },
 ];
 
 /** @param {Trouble} row */

@@ -25,12 +25,10 @@ const RATE = {
   hint: "Such as 10/s or 300/m, to spare a receiver that has only just recovered.",
 };
 
-/** The replays to show even when they have ended: those started or seen running in this view. */
+/** The replays started or seen running in this view. The newest still shows once it ends. */
 const followed = new Set();
 
-/**
- * @param {object} selection
- */
+/** @param {object} selection */
 async function start(selection) {
   /** @type {Replay} */
   const replay = await send("POST", "replays", selection, { announce: false });
@@ -89,7 +87,8 @@ export function replayProgress(signal) {
   async function load() {
     /** @type {Replay[]} */
     const replays = (await get("replays")).data;
-    return replays.filter(({ id, state }) => state === "running" || followed.has(id));
+    const newest = replays.find(({ id }) => followed.has(id));
+    return replays.filter((replay) => replay.state === "running" || replay === newest);
   }
 
   /** @param {Replay[]} replays */

@@ -1,0 +1,225 @@
+"""The dashboard, in headless Chromium.
+
+Starting a browser is slow, and each worker would start its own, so the tests are few and long.
+"""
+
+import pytest
+from selenium.webdriver.common.keys import Keys
+from support import NO_BREAKER, NO_RETRY_SOON, Reply, wait_until
+from support.browser import Browser
+
+TOKENS = {role: f"{role}-0123456789abcdef0123456789" for role in ("send", "read", "admin")}
+
+# It has no space, so that it can be part of a URL too.
+MARKUP = "'\"><img/src=x/onerror=alert(1)><u>{}</u>"
+
+# Parsing and printing it again would change the numbers, the spacing and the escape.
+PAYLOAD = '{ "payload":"}\\",",\n\t"big": 12345678901234567890, "price":1.10, "e":"\\u00e9","a":[]}'
+INDENTED = """{
+  "payload": "}\\",",
+  "big": 12345678901234567890,
+  "price": 1.10,
+  "e": "\\u00e9",
+  "a": []
+}"""
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    browser = Browser()
+    yield browser
+    browser.driver.quit()
+
+
+@pytest.fixture
+def browser(daemons, chromium):
+    """Fails the test on any console error. It leaves the page before the daemons stop."""
+    yield chromium
+    chromium.driver.get("about:blank")
+    assert chromium.console() == []
+
+
+def test_a_dead_letter_is_found_repaired_replayed_and_delivered(browser, daemon, receiver):
+    receiver.script(Reply(404, body="no such hook"), path="/old")
+    daemon.add_endpoint(receiver.url("/old"), id="shop", headers={"Authorization": "Bearer kept"})
+    envelope = '{"endpoint":"shop","type":"order.paid","idempotency_key":"order-42","payload":%s}'
+    event_id = daemon.post("/v1/events", body=envelope % PAYLOAD).expect(202)["id"]
+    others = daemon.send_batch([{"endpoint": "shop", "type": "order.sent"}] * 2)
+    daemon.wait_for_counts(dead=3)
+
+    browser.driver.get(daemon.url)
+    browser.wait_for("4xx3", within=".legend")
+    browser.wait_for("shop", within="tbody")
+    browser.click("Dead letters", "nav a")
+    browser.click("3 letters")
+    browser.wait_for("Matching letters", "HTTP 404")
+    browser.click("order.paid")
+    browser.wait_for("HTTP 404", "no such hook", "Dead: rejected", within=".timeline")
+    assert browser.texts(".payload") == [PAYLOAD]
+    browser.click("Indent")
+    assert browser.texts(".payload") == [INDENTED]
+
+    browser.click("shop")
+    browser.click("Edit")
+    browser.type("URL", receiver.url("/new"))
+    browser.click("Save")
+    browser.wait_for(receiver.url("/new"), within=".facts")
+
+    browser.click("Events")
+    browser.type("Idempotency key", "order-42" + Keys.ENTER)
+    wait_until(lambda: len(browser.texts("tbody tr")) == 1, "the one match")
+    browser.click("order.paid")
+    browser.click("Replay")
+    browser.wait_for("Replay to shop", "HTTP 200", "Delivered", within=".timeline section")
+    repeated = receiver.requests_for(event_id)[-1]
+    assert (repeated.path, repeated.body) == ("/new", PAYLOAD.encode())
+    assert repeated.headers["Authorization"] == "Bearer kept"
+
+    browser.click("Dead letters", "nav a")
+    browser.click("Replay all…")
+    browser.wait_for("Replay 2 dead letters?", within="dialog")
+    assert daemon.status()["dlq"] == 2
+    browser.click("Replay 2")
+    browser.wait_for("2 of 2 queued", "No dead letters")
+    daemon.wait_for_counts(delivered=3)
+    assert [len(receiver.requests_for(each)) for each in others] == [2, 2]
+
+
+def test_an_endpoint_is_added_tested_paused_rotated_and_deleted(browser, daemon, receiver):
+    browser.open(daemon, "endpoints")
+    browser.wait_for("No endpoints yet")
+    browser.click("Add endpoint")
+    browser.type("URL", "ftp://127.0.0.1/")
+    browser.type("Id", "shop")
+    browser.type("Event types", "invoice.*, order.paid")
+    browser.click("Add")
+    browser.wait_for("url", within="dialog .banner")
+    (refusal,) = browser.console()
+    assert "422" in refusal
+
+    browser.type("URL", receiver.url() + Keys.ENTER)
+    browser.wait_for("whsec_", within="dialog")
+    secret = daemon.get("/v1/endpoints/shop/secret").json["secret"]
+    assert browser.texts(".secret code") == [secret]
+    assert daemon.endpoint("shop")["event_types"] == ["invoice.*", "order.paid"]
+    browser.press(Keys.ESCAPE)
+
+    browser.click("Rotate secret")
+    browser.click("Rotate")
+    browser.wait_for("The old secret also signs", within="dialog")
+    keys = daemon.get("/v1/endpoints/shop/secret").json
+    assert (browser.texts(".secret code"), keys["previous_secret"]) == ([keys["secret"]], secret)
+    browser.click("Done")
+
+    browser.click("Pause")
+    browser.wait_for("Paused", within="h1")
+    browser.click("Send test")
+    browser.wait_for("Waiting for its endpoint to be resumed")
+    browser.click("Cancel event")
+    browser.click("Cancel deliveries")
+    browser.wait_for("Cancelled", within=".timeline")
+
+    browser.click("shop")
+    browser.click("Resume")
+    browser.wait_for("Pause", "Unused", within=".heading")
+    browser.click("Send test")
+    browser.click("Resend")
+    browser.click("Send again")
+    first, second = receiver.wait_for(2)
+    assert first.body == second.body
+
+    browser.click("shop")
+    browser.click("Delete")
+    browser.click("Delete endpoint")
+    browser.wait_for("No endpoints yet")
+
+
+def test_markup_in_every_field_stays_text(browser, daemons, receivers):
+    daemon = daemons(NO_BREAKER | NO_RETRY_SOON)
+    mark = MARKUP.format
+    receiver = receivers(Reply(400, body=mark("answer")))
+    daemon.add_endpoint(
+        receiver.url("/?" + mark("url")),
+        id="shop",
+        tenant=mark("tenant"),
+        description=mark("description"),
+        event_types=[mark("type")],
+        headers={"X-Own": mark("own")},
+    )
+    names = ["tenant", "type", "idempotency_key", "correlation_id", "ordering_key", "body"]
+    event_id = daemon.send(
+        **{name: mark(name) for name in names},
+        content_type="text/html; x=" + mark("content_type"),
+        headers={"X-Note": mark("header")},
+    )
+    daemon.wait_for_state(event_id, "dead")
+    url = daemon.endpoint("shop")["url"]
+    assert "onerror" in url
+
+    def expect_text(*texts):
+        browser.wait_for(*texts)
+        assert browser.texts("u, img[src*=x]") == []
+
+    for view, fields in {
+        "": [],
+        "endpoints": ["tenant"],
+        "endpoints/shop": ["tenant", "description", "type", "own"],
+        f"events/{event_id}": [*names, "content_type", "header", "answer"],
+        "dlq": ["type"],
+    }.items():
+        browser.open(daemon, view)
+        expect_text(url, *map(mark, fields))
+
+    browser.type("Tenant", mark("tenant") + Keys.ENTER)
+    browser.click("Replay all that match…")
+    expect_text("Replay 1 dead letter?", mark("tenant"))
+    browser.open(daemon, "events")
+    expect_text(*map(mark, ["type", "tenant", "idempotency_key"]))
+
+    # Should a fault ever pass a string as markup, the browser refuses it.
+    with pytest.raises(Exception, match="TrustedHTML"):
+        browser.driver.execute_script("document.body.innerHTML = '<u>'")
+    assert all("TrustedHTML" in message for message in browser.console())
+
+
+def test_a_token_is_asked_for_and_the_read_role_shows_no_actions(browser, daemons, receivers):
+    daemon = daemons({f"server.{role}_token": token for role, token in TOKENS.items()})
+    daemon.add_endpoint(receivers(400).url(), id="shop")
+    event_id = daemon.send(endpoint="shop")
+    daemon.wait_for_state(event_id, "dead")
+    views = {
+        "endpoints": ("shop", {"Add endpoint"}),
+        "endpoints/shop": ("Retry policy", {"Pause", "Edit", "Show secret", "Rotate secret"}),
+        f"events/{event_id}": ("Dead: rejected", {"Replay"}),
+        "dlq": ("1 letter", {"Replay all…", "Replay…"}),
+    }
+
+    def buttons_of(view):
+        browser.open(daemon, view)
+        browser.wait_for(views[view][0], within="main")
+        return set(browser.texts("main button"))
+
+    browser.open(daemon, f"events/{event_id}")
+    for token, reply in [
+        ("wrong", "does not know that token"),
+        (TOKENS["send"], "can only send events"),
+        (TOKENS["read"], "Dead: rejected"),
+    ]:
+        browser.type("Token", token + Keys.ENTER)
+        browser.wait_for(reply)
+
+    browser.driver.refresh()
+    browser.wait_for("Read only")
+    for view in views:
+        assert buttons_of(view) <= {"Search", "Indent", "Copy"}
+
+    browser.click("Sign out")
+    browser.type("Token", TOKENS["admin"] + Keys.ENTER)
+    browser.wait_for("Sign out")
+    for view, (_, actions) in views.items():
+        assert buttons_of(view) >= actions
+
+    daemon.reload({"server.admin_token": "another-0123456789abcdef0123456789"})
+    browser.wait_for("Enter a token")
+    browser.driver.get("about:blank")
+    assert all("401" in message for message in browser.console())
