@@ -169,8 +169,23 @@ bool filter_parse_query(struct call *call, enum filter_rows rows, struct store_f
     return true;
 }
 
+static bool read_truth(struct field given, enum filter_field field, struct store_filter *filter)
+{
+    bool truth = false;
+    bool read = field_read_flag(given, &truth);
+
+    if (read && field_is_set(given)) {
+        filter_set(filter, field, truth, NULL);
+    }
+    return read;
+}
+
 static bool read_field(struct field given, enum filter_field field, struct store_filter *filter)
 {
+    if (SYNTAXES[field].name_of == truth_name) {
+        return read_truth(given, field, filter);
+    }
+
     char *text = NULL;
     bool read = field_read_text(given, FILTER_MAX_BYTES, &text);
 

@@ -101,6 +101,8 @@ def test_a_filter_cancels_only_its_matches_and_a_dry_run_none(daemon, paused):
     assert cancel(daemon, type="x", endpoint="a")["cancelled"] == 3
     assert cancel(daemon, endpoint="nobody")["matched"] == 0
     assert cancel(daemon, until="1h")["matched"] == 0
+    assert cancel(daemon, attempted=True)["matched"] == 0
+    assert cancel(daemon, attempted=False, dry_run=True)["matched"] == 7
     assert daemon.post("/v1/deliveries/cancel", type="y", endpoint="b").json["cancelled"] == 2
     assert daemon.sql(
         "SELECT endpoint_id, event_type, count(*) AS n FROM outbox GROUP BY 1, 2"

@@ -68,7 +68,8 @@ def test_it_has_exactly_the_error_codes_of_the_table():
 
 def test_each_query_takes_exactly_the_described_parameters(daemon):
     described = {route: set(parameters_of(it, "query")) for route, it in OPERATIONS.items()}
-    names = set().union(*described.values())
+    filters = (ROOT / "src/api/filter_parse.c").read_text(encoding="utf-8")
+    names = set(re.findall(r'\[FILTER_\w+\] = \{[^"]*"(\w+)"', filters)).union(*described.values())
     for (method, path), wanted in described.items():
         if path.startswith("/v1/") and path != "/v1/deliveries/cancel":
             target = path.replace("{id}", "any")
