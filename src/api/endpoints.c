@@ -88,6 +88,11 @@ void endpoints_create(struct call *call)
 
 static void refuse_declared(struct call *call)
 {
+    if (span_equals(span_of(call->id), ALERTS_ENDPOINT_ID)) {
+        call_refuse(call, PROBLEM_NOT_EDITABLE,
+                    "this endpoint carries alerts; change alerts.url and reload");
+        return;
+    }
     call_refuse(call, PROBLEM_NOT_EDITABLE,
                 "this endpoint is declared in the settings file; change [endpoint.%s] there and "
                 "reload",

@@ -47,6 +47,7 @@ const struct route ROUTES[] = {
     {"GET", "/openapi.json", ROLE_NONE, BODY_NONE, QUERY_OWN, pages_openapi},
     {"GET", "/v1/access", ROLE_NONE, BODY_NONE, QUERY_NONE, pages_access},
 
+    {"GET", "/metrics", ROLE_READ, BODY_NONE, QUERY_OWN, metrics_scrape},
     {"GET", "/healthz", ROLE_NONE, BODY_NONE, QUERY_OWN, health_live},
     {"GET", "/readyz", ROLE_NONE, BODY_NONE, QUERY_OWN, health_ready},
     {0},

@@ -27,6 +27,9 @@ struct route {
 /* The first match wins. It ends with a row whose method is NULL. */
 extern const struct route ROUTES[];
 
+/* metrics.c */
+void metrics_scrape(struct call *call);
+
 /* health.c */
 void health_live(struct call *call);
 void health_ready(struct call *call);

@@ -11,6 +11,9 @@ static void on_settled(struct store_request *request)
     if (request->result == STORE_OK && job->settle.disabled) {
         attempt_log_disabled(job->destination);
     }
+    if (request->result == STORE_OK) {
+        alerts_note_settled(engine, job);
+    }
     sched_settled(engine->sched, &job->sched, clock_monotonic_ms());
     job_free(&job->sched);
 }
@@ -76,18 +79,21 @@ static void judge(struct job *job, const struct dispatch_result *result)
                      job->destination->endpoint->policy);
 
     int64_t wall_ms = clock_wall_ms();
+    int64_t now_ms = clock_monotonic_ms();
     int64_t expires_ms = job->delivery.starts_ms + policy->max_age_ms;
     bool expired = expires_ms <= wall_ms && wall_is_trusted(engine) &&
                    !sched_is_paused(engine->sched, job->delivery.endpoint_key);
 
     struct verdict verdict = verdict_decide(policy, &result->outcome, job->delivery.progress,
                                             expired, wall_ms, &engine->jitter);
-    struct sched_effect effect = sched_finished(engine->sched, &job->sched, &result->outcome,
-                                                &verdict, clock_monotonic_ms());
+    struct sched_effect effect =
+        sched_finished(engine->sched, &job->sched, &result->outcome, &verdict, now_ms);
 
-    struct attempt_report report = {job, result, &verdict, &effect, wall_ms};
+    struct attempt_report report = {job, result, &verdict, &effect, wall_ms, now_ms};
     attempt_log(&report);
     tally_add(engine, &report);
+    measures_add_attempt(engine, &report);
+    alerts_note_attempt(engine, &report);
     settle(job, &report, expires_ms);
 }
 

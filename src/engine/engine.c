@@ -83,7 +83,9 @@ struct engine *engine_open(uv_loop_t *loop, const struct settings *settings, int
     init_handles(engine, loop);
     wall_start(engine);
     tally_start(engine);
+    measures_start(engine);
     configure_store(engine);
+    alerts_configure(engine);
     replays_look_for_new(engine);
     retention_start(engine);
     upkeep_start(engine);
@@ -100,6 +102,7 @@ void engine_configure(struct engine *engine, const struct settings *settings)
     sched_configure(engine->sched, &rules, clock_monotonic_ms());
     dispatch_configure(engine->dispatcher, &dispatching);
     configure_store(engine);
+    alerts_configure(engine);
     retention_start(engine);
     pump_soon(engine);
 }
@@ -188,9 +191,11 @@ void engine_close(struct engine *engine)
 {
     engine->closing = true;
     postpone_submit_all(engine);
+    alerts_send_held(engine);
     tally_flush(engine);
     store_close(engine->store);
     replays_free(engine);
+    measures_free(engine);
     sched_free(engine->sched, job_free);
     for_each_handle(engine, close_handle);
 }

@@ -9,8 +9,16 @@ struct fetching {
     int64_t *held;
 };
 
+/* Alerts wait while there is no alerts.url, since their endpoint has only its origin. */
+static bool is_paused(const struct engine *engine, const struct endpoint *endpoint)
+{
+    return endpoint->state == ENDPOINT_PAUSED ||
+           (endpoint->kind == ENDPOINT_ALERTS && engine->settings->alerts.url == NULL);
+}
+
 /* Takes the endpoint out of the fetch's results. */
-static struct sched_definition take_definition(struct store_fetch *fetch)
+static struct sched_definition take_definition(const struct engine *engine,
+                                               struct store_fetch *fetch)
 {
     struct destination *destination = destination_new(fetch->endpoint);
     const struct endpoint *endpoint = destination->endpoint;
@@ -22,7 +30,7 @@ static struct sched_definition take_definition(struct store_fetch *fetch)
         .concurrency = endpoint->concurrency,
         .rate = endpoint->rate,
         .own_timeout = endpoint->timeout_ms > 0,
-        .paused = endpoint->state == ENDPOINT_PAUSED,
+        .paused = is_paused(engine, endpoint),
         .ended = endpoint->state == ENDPOINT_DISABLED || endpoint->state == ENDPOINT_DELETED,
     };
 }
@@ -45,7 +53,7 @@ static void hand_to_scheduler(struct engine *engine, struct store_fetch *fetch, 
     struct sched_haul haul = {.endpoint_key = fetch->endpoint_key};
 
     if (fetch->endpoint != NULL) {
-        definition = take_definition(fetch);
+        definition = take_definition(engine, fetch);
         haul.definition = &definition;
         haul.gate = gate_from_store(&fetch->gate, now_ms);
     }

@@ -52,6 +52,8 @@ void notices_on_notice(void *context, const struct store_notice *notice)
         break;
     case NOTICE_DIED:
         tally_add_death(engine);
+        engine->measures.deaths[notice->reason]++;
+        alerts_note_death(engine, notice);
         if (!notice->attempted) {
             attempt_log_unattempted_death(notice);
         }
@@ -89,6 +91,7 @@ static void report_health(struct engine *engine, const struct store_summary *sum
 void notices_on_commit(void *context)
 {
     struct engine *engine = context;
+    measures_add_commit(engine);
     report_health(engine, store_summary(engine->store));
     pump_soon(engine);
 }

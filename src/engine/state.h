@@ -1,12 +1,14 @@
 /* The engine's state, shared by its files. Loop thread. */
 #pragma once
 
+#include "alerts.h"
 #include "hookline/base/clock.h"
 #include "hookline/base/map.h"
 #include "hookline/base/mem.h"
 #include "hookline/base/number.h"
 #include "hookline/dispatch/dispatch.h"
 #include "hookline/engine/engine.h"
+#include "hookline/engine/measures.h"
 #include "hookline/sched/sched.h"
 #include "hookline/store/schedule.h"
 
@@ -80,6 +82,10 @@ struct engine {
     struct store_survey survey;
     struct tallies tallies;
     struct replays replays;
+    struct alerts alerts;
+    struct measures measures;
+    struct series_set by_endpoint;
+    struct series_set by_type;
 
     bool ready;
     bool draining;
@@ -92,6 +98,7 @@ struct engine {
     bool flushing;
     bool purging;
     int64_t next_local_fault_log_ms;
+    int64_t next_upkeep_ms; /* by the loop's clock */
 };
 
 /* pump.c: carries out what the scheduler asks for, once in each turn of the loop. */
@@ -125,6 +132,7 @@ struct attempt_report {
     const struct verdict *verdict;
     const struct sched_effect *effect;
     int64_t wall_ms;
+    int64_t now_ms;
 };
 
 /* attempt_log.c */
@@ -177,6 +185,22 @@ void tally_start(struct engine *engine);
 void tally_add_death(struct engine *engine);
 void tally_add(struct engine *engine, const struct attempt_report *report);
 void tally_flush(struct engine *engine);
+
+/* measures.c: the counts behind the metrics. */
+void measures_start(struct engine *engine);
+void measures_add_attempt(struct engine *engine, const struct attempt_report *report);
+void measures_add_commit(struct engine *engine);
+void measures_free(struct engine *engine);
+
+/* alerts.c. Call alerts_configure at start and at each reload. */
+void alerts_configure(struct engine *engine);
+void alerts_note_attempt(struct engine *engine, const struct attempt_report *report);
+void alerts_note_settled(struct engine *engine, const struct job *job);
+void alerts_note_death(struct engine *engine, const struct store_notice *notice);
+void alerts_send_due(struct engine *engine);
+
+/* At closing time, so that what waits for a quiet time to end is not lost. */
+void alerts_send_held(struct engine *engine);
 
 /* engine.c: ends a drain once nothing is in flight. */
 void engine_check_drained(struct engine *engine);

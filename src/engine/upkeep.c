@@ -18,17 +18,28 @@ void upkeep_check_disk(struct engine *engine)
     engine->disk_low = low;
 }
 
+/* How late this timer is stands for the whole loop, so that measuring wakes nothing more. */
+static void measure_lag(struct engine *engine, const uv_loop_t *loop)
+{
+    int64_t late_us = (int64_t)(uv_hrtime() / 1000) - engine->next_upkeep_ms * 1000;
+    histogram_add(&engine->measures.loop_lag_us, &MEASURES_PAUSE_SCALE_US, late_us);
+    engine->next_upkeep_ms = (int64_t)uv_now(loop) + SECOND_MS;
+}
+
 static void on_tick(uv_timer_t *timer)
 {
     struct engine *engine = timer->data;
+    measure_lag(engine, timer->loop);
     wall_handle_step(engine);
     upkeep_check_disk(engine);
     expiry_run_if_due(engine);
+    alerts_send_due(engine);
     tally_flush(engine);
 }
 
 void upkeep_start(struct engine *engine)
 {
     upkeep_check_disk(engine);
+    engine->next_upkeep_ms = (int64_t)uv_now(engine->upkeep_timer.loop) + SECOND_MS;
     uv_timer_start(&engine->upkeep_timer, on_tick, SECOND_MS, SECOND_MS);
 }

@@ -4,6 +4,9 @@
 #include "hookline/base/buf.h"
 #include "hookline/base/error.h"
 
+/* Ids of callers' own cannot hold a colon, so this one is never taken. */
+#define ALERTS_ENDPOINT_ID "hookline:alerts"
+
 /* The numbers of both enums are stored: never change one. */
 enum endpoint_kind {
     ENDPOINT_IMPLICIT = 0,

@@ -44,7 +44,7 @@ struct store_edit_endpoint {
 };
 
 /* Pauses, resumes (ENDPOINT_ACTIVE) or deletes. Refuses with STORE_NOT_FOUND, or with
- * STORE_NOT_EDITABLE to delete a declared endpoint. */
+ * STORE_NOT_EDITABLE to delete a declared endpoint or that of alerts. */
 struct store_set_endpoint_state {
     struct store_request request;
     const char *id;

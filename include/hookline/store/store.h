@@ -29,6 +29,7 @@ enum store_operation {
     STORE_EDIT_ENDPOINT,
     STORE_SET_ENDPOINT_STATE,
     STORE_DECLARE_ENDPOINTS,
+    STORE_AIM_ALERTS,
     STORE_KEYS,
     STORE_CANCEL,
     STORE_DISCARD,
@@ -109,6 +110,17 @@ struct store_notice {
     bool attempted;          /* NOTICE_DIED: an attempt's outcome killed it, and was logged */
 };
 
+/* For metrics and alerts. None of it is stored. */
+struct store_vitals {
+    int64_t events_accepted;   /* since the opening, without alerts */
+    int64_t oldest_pending_ms; /* as of the last STORE_FLUSH; NEVER_MS for none */
+
+    /* The alerts endpoint's key, 0 before the first alert, and its share of the totals. */
+    int64_t alerts_key;
+    int64_t alerts_pending;
+    int64_t alerts_dead_letters;
+};
+
 /* The state after the latest commit. */
 struct store_summary {
     int64_t deliveries[DELIVERY_STATE_COUNT];
@@ -119,6 +131,7 @@ struct store_summary {
     bool failing;            /* the latest write failed, for the reason in `failure` */
     bool broken; /* a sync failed or the file is corrupt, and nothing more will be written */
     struct error failure;
+    struct store_vitals vitals;
 };
 
 struct store_options {

@@ -186,6 +186,7 @@ static void insert_all(struct writer *writer, struct store_submission *submissio
     event->key = writer_take_keys(writer, 1 + submission->deliveries);
     event->nonce = (uint32_t)rng_next(&writer->nonces);
     event->created_ms = writer->now_ms;
+    writer->ledger.vitals.events_accepted += submission->route != ROUTE_ALERTS;
 
     insert_event(writer, submission, fingerprint);
     for (size_t i = 0; i < targets->count; i++) {

@@ -1,5 +1,6 @@
 /* The SQLite back end: its two connections, and recovery at start. */
 #include "backup.h"
+#include "counters.h"
 #include "credential.h"
 #include "delivery.h"
 #include "expire.h"
@@ -157,6 +158,7 @@ static bool recover(struct writer *writer, const struct files *files, struct err
     park_direct_deliveries(writer);
     hurry_recover(writer);
     expire_find_next(writer);
+    counters_find_vitals(writer);
     rollup_add(writer, &(struct activity){0}); /* A crash may have left its gauges behind. */
     return writer_commit(writer) || error_set(error, "%s", writer->summary.failure.text);
 }

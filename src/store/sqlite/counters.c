@@ -1,7 +1,14 @@
 /* Totals and backlog counts. A direct delivery touches no table here. Writer thread. */
 #include "counters.h"
+#include "endpoint.h"
 
 #include "hookline/base/clock.h"
+
+static bool is_pending_alert(const struct ledger *ledger, const struct delivery_row *row)
+{
+    return row != NULL && row->state == DELIVERY_PENDING &&
+           row->endpoint_key == ledger->vitals.alerts_key;
+}
 
 static bool is_direct(const struct delivery_row *row)
 {
@@ -54,6 +61,8 @@ void counters_move(struct writer *writer, const struct delivery_row *before,
         ledger->deliveries[after->state]++;
     }
     ledger->direct += (int)is_direct(after) - (int)is_direct(before);
+    ledger->vitals.alerts_pending +=
+        (int)is_pending_alert(ledger, after) - (int)is_pending_alert(ledger, before);
 
     if (is_waiting(after) && !is_waiting(before)) {
         join_backlog(&writer->sql, after);
@@ -68,6 +77,9 @@ void counters_move_dead_letter(struct writer *writer, int64_t endpoint_key,
     struct sql_values key = SQL_WITH(sql_int(endpoint_key), sql_int(reason));
 
     writer->ledger.dead_letters += enters ? 1 : -1;
+    if (endpoint_key == writer->ledger.vitals.alerts_key) {
+        writer->ledger.vitals.alerts_dead_letters += enters ? 1 : -1;
+    }
     if (enters) {
         sql_run(&writer->sql,
                 "INSERT INTO dead_letter_count VALUES (?1, ?2, 1)"
@@ -93,4 +105,28 @@ int64_t counters_pending(struct writer *writer, int64_t endpoint_key)
     return counters_direct(writer, endpoint_key) +
            sql_scalar(&writer->sql, "SELECT waiting FROM backlog WHERE endpoint_key = ?1",
                       SQL_WITH(sql_int(endpoint_key)), 0);
+}
+
+/* Direct deliveries are few, and the first to be made is the oldest. */
+void counters_find_oldest(struct writer *writer)
+{
+    writer->ledger.vitals.oldest_pending_ms =
+        sql_scalar(&writer->sql,
+                   "SELECT min(oldest_ms) FROM (SELECT oldest_ms FROM backlog_age"
+                   " WHERE minute = (SELECT min(minute) FROM backlog_age)"
+                   " UNION ALL SELECT starts_ms FROM delivery WHERE key ="
+                   " (SELECT min(key) FROM delivery INDEXED BY delivery_queue WHERE lane = 9))",
+                   SQL_NONE, NEVER_MS);
+}
+
+void counters_find_vitals(struct writer *writer)
+{
+    struct store_vitals *vitals = &writer->ledger.vitals;
+
+    vitals->alerts_key = endpoint_row_find(writer, ALERTS_ENDPOINT_ID);
+    vitals->alerts_pending = counters_pending(writer, vitals->alerts_key);
+    vitals->alerts_dead_letters = sql_scalar(
+        &writer->sql, "SELECT sum(letters) FROM dead_letter_count WHERE endpoint_key = ?1",
+        SQL_WITH(sql_int(vitals->alerts_key)), 0);
+    counters_find_oldest(writer);
 }

@@ -15,3 +15,7 @@ int64_t counters_direct(struct writer *writer, int64_t endpoint_key);
 
 /* All of an endpoint's pending deliveries. */
 int64_t counters_pending(struct writer *writer, int64_t endpoint_key);
+
+/* Fill in the ledger's vitals: all of them at start, and from then on the oldest delivery. */
+void counters_find_vitals(struct writer *writer);
+void counters_find_oldest(struct writer *writer);

@@ -145,6 +145,13 @@ static void empty_deleted(struct writer *writer, int64_t key)
     }
 }
 
+static bool belongs_to_settings(struct writer *writer, int64_t key)
+{
+    int64_t kind = sql_scalar(&writer->sql, "SELECT kind FROM endpoint WHERE key = ?1",
+                              SQL_WITH(sql_int(key)), 0);
+    return kind == ENDPOINT_DECLARED || kind == ENDPOINT_ALERTS;
+}
+
 void endpoints_set_state_run(struct writer *writer, struct store_request *request)
 {
     struct store_set_endpoint_state *wish = (struct store_set_endpoint_state *)request;
@@ -155,8 +162,7 @@ void endpoints_set_state_run(struct writer *writer, struct store_request *reques
         request->result = STORE_NOT_FOUND;
         return;
     }
-    if (deleting && sql_scalar(&writer->sql, "SELECT kind FROM endpoint WHERE key = ?1",
-                               SQL_WITH(sql_int(key)), 0) == ENDPOINT_DECLARED) {
+    if (deleting && belongs_to_settings(writer, key)) {
         request->result = STORE_NOT_EDITABLE;
         return;
     }

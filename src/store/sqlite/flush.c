@@ -1,4 +1,5 @@
 /* Writes the statistics that the engine has gathered. Writer thread. */
+#include "counters.h"
 #include "operations.h"
 #include "rollup.h"
 
@@ -23,6 +24,7 @@ void flush_run(struct writer *writer, struct store_request *request)
         add_tally(&writer->sql, &flush->tallies[i]);
     }
     rollup_add(writer, &flush->activity);
+    counters_find_oldest(writer);
 
     /* Changes the ledger, so that there is a write even with nothing to add. */
     writer_take_keys(writer, 1);

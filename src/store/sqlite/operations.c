@@ -19,6 +19,7 @@ static operation_fn *const OPERATIONS[STORE_OPERATION_COUNT] = {
     [STORE_EDIT_ENDPOINT] = endpoints_edit_run,
     [STORE_SET_ENDPOINT_STATE] = endpoints_set_state_run,
     [STORE_DECLARE_ENDPOINTS] = endpoints_declare_run,
+    [STORE_AIM_ALERTS] = alerts_aim_run,
     [STORE_KEYS] = keys_run,
     [STORE_CANCEL] = bulk_cancel_run,
     [STORE_DISCARD] = bulk_discard_run,

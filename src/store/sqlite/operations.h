@@ -19,6 +19,7 @@ operation_fn endpoints_create_run;
 operation_fn endpoints_edit_run;
 operation_fn endpoints_set_state_run;
 operation_fn endpoints_declare_run;
+operation_fn alerts_aim_run;
 operation_fn keys_run;
 operation_fn bulk_cancel_run;
 operation_fn bulk_discard_run;

@@ -5,9 +5,6 @@
 #include "hookline/base/mem.h"
 #include "hookline/base/text.h"
 
-/* Ids of callers' own cannot hold a colon, so this one is never taken. */
-#define ALERTS_ID "hookline:alerts"
-
 #define SELECT_TARGETS                                                                             \
     "SELECT key, state, breaker_until_ms, hold_until_ms, policy, tenant, event_types,"             \
     " (SELECT waiting FROM backlog WHERE endpoint_key = key),"                                     \
@@ -87,12 +84,15 @@ enum store_result route_find(struct writer *writer, const struct store_submissio
         find_by_url(writer, event, submission->destination, targets);
         break;
     case ROUTE_ENDPOINT:
+        if (text_equals(submission->destination, ALERTS_ENDPOINT_ID)) {
+            return STORE_NOT_FOUND; /* It is exempt from the address rules. */
+        }
         return find_by_id(writer, event, submission->destination, targets);
     case ROUTE_FAN_OUT:
         find_subscribers(writer, event, targets);
         break;
     case ROUTE_ALERTS:
-        (void)find_by_id(writer, event, ALERTS_ID, targets);
+        (void)find_by_id(writer, event, ALERTS_ENDPOINT_ID, targets);
         break;
     }
     return STORE_OK;
@@ -105,8 +105,11 @@ void route_create_missing(struct writer *writer, const struct store_submission *
     if (targets->count > 0 || (submission->route != ROUTE_URL && !alerts)) {
         return;
     }
-    endpoint_row_insert(writer, alerts ? ENDPOINT_ALERTS : ENDPOINT_IMPLICIT,
-                        alerts ? ALERTS_ID : NULL, submission->event->tenant,
-                        submission->destination);
+    int64_t key = endpoint_row_insert(writer, alerts ? ENDPOINT_ALERTS : ENDPOINT_IMPLICIT,
+                                      alerts ? ALERTS_ENDPOINT_ID : NULL, submission->event->tenant,
+                                      submission->destination);
+    if (alerts) {
+        writer->ledger.vitals.alerts_key = key;
+    }
     (void)route_find(writer, submission, targets);
 }

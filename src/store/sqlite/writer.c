@@ -95,6 +95,7 @@ static void publish_ledger(struct writer *writer)
     writer->committed = writer->ledger;
     memcpy(summary->deliveries, writer->ledger.deliveries, sizeof summary->deliveries);
     summary->dead_letters = writer->ledger.dead_letters;
+    summary->vitals = writer->ledger.vitals;
     summary->next_expiry_ms = writer->ledger.next_expiry_ms;
 }
 

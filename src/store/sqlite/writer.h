@@ -22,6 +22,7 @@ struct ledger {
     /* Not stored. */
     int64_t direct;
     int64_t next_expiry_ms;
+    struct store_vitals vitals;
 };
 
 struct writer {

@@ -1,0 +1,41 @@
+/* What the files about alerts share. Loop thread. */
+#pragma once
+
+#include "hookline/policy/alert.h"
+#include "hookline/store/alerts.h"
+
+#include <cJSON.h>
+
+struct engine;
+
+enum alert_type {
+    ALERT_DEAD_LETTERS,
+    ALERT_BREAKER_OPENED,
+    ALERT_BREAKER_CLOSED,
+    ALERT_ENDPOINT_DISABLED,
+
+    /* These are about a state, which the next run would find by itself. */
+    ALERT_DLQ_SIZE,
+    ALERT_BACKLOG_SIZE,
+    ALERT_FAILURE_RATE,
+    ALERT_DISK_LOW,
+    ALERT_TYPE_COUNT,
+    ALERT_FIRST_STATE = ALERT_DLQ_SIZE
+};
+
+struct alerts {
+    struct alert types[ALERT_TYPE_COUNT];
+    bool storing[ALERT_TYPE_COUNT];
+    struct failure_window attempts;
+    bool aim_wanted; /* the store has yet to hear of the present alerts.url */
+};
+
+/* alert_wording.c: returns {"type", "text", "data"}, which the caller deletes. */
+cJSON *alert_wording_compose(const struct engine *engine, enum alert_type type,
+                             const struct alert_sum *sum);
+
+/* alert_sending.c: logs an alert, and stores it as an event if there is an alerts.url. */
+void alert_sending_send(struct engine *engine, enum alert_type type, const struct alert_sum *sum);
+
+/* Brings the alerts endpoint in line with alerts.url. */
+void alert_sending_aim(struct engine *engine);
