@@ -41,8 +41,13 @@ def test_a_death_is_logged_with_its_error_and_reason(daemons, receivers):
 
 def test_payloads_are_logged_on_request(daemons, receiver):
     daemon = daemons({"log.payloads": True})
-    daemon.send(url=receiver.url(), payload="private words")
-    assert "private words" in json.dumps(daemon.wait_for_log("attempt"))
+    headers = {"Authorization": "Bearer SECRET", "X-Shop": "north"}
+    event_id = daemon.send(url=receiver.url(), payload="private words", headers=headers)
+    (entry,) = daemon.wait_for_log("attempt")
+    assert entry["payload"] == '"private words"'
+    assert entry["headers"] == entry["headers"] | {"X-Shop": "north", "webhook-id": event_id}
+    assert "Authorization" in entry["headers"]
+    assert "SECRET" not in daemon.log.text
 
 
 def test_a_response_cannot_forge_a_line_or_drive_a_terminal(daemons, receivers):

@@ -15,6 +15,7 @@
 | client       | HTTP calls, and shorthands for the common ones                  |
 | settings     | Settings files from dictionaries                                |
 | log          | The daemon's standard error                                     |
+| metrics      | Scrapes of /metrics                                             |
 | database     | Read-only SQL, and the audit that ends each test                |
 | history      | Many old rows at once, written with SQL                         |
 | shims        | A stubbed resolver, a stepping clock and a filling disk         |

@@ -1,0 +1,98 @@
+# Alerting rules for Hookline. List this file under rule_files in prometheus.yml, and adjust the
+# thresholds to your traffic. HooklineDown expects the scrape job to be called hookline.
+groups:
+  - name: hookline-daemon
+    rules:
+      - alert: HooklineDown
+        expr: up{job="hookline"} == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "Hookline at {{ $labels.instance }} does not answer."
+      - alert: HooklineStoreFailing
+        expr: hookline_store_failing == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "The database cannot be written, so nothing is accepted or sent. See the log."
+      - alert: HooklineDiskLow
+        expr: hookline_disk_free_bytes < hookline_disk_min_free_bytes
+        labels: {severity: critical}
+        annotations:
+          summary: "Free disk space is below store.min_free_disk, so new events are refused."
+      - alert: HooklineDiskFilling
+        expr: predict_linear(hookline_disk_free_bytes[1h], 6 * 3600) < hookline_disk_min_free_bytes
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "At this pace the disk is full within six hours."
+      - alert: HooklineWalLarge
+        expr: hookline_store_wal_bytes > 256 * 1024 * 1024
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The write-ahead log keeps growing. Look for a shell with an open transaction."
+      - alert: HooklineCommitsSlow
+        expr: histogram_quantile(0.99, rate(hookline_store_commit_seconds_bucket[10m])) > 0.25
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The slowest commits take {{ $value | humanizeDuration }}, and senders wait."
+      - alert: HooklineLoopLagging
+        expr: histogram_quantile(0.95, rate(hookline_loop_lag_seconds_bucket[10m])) > 0.1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The event loop runs {{ $value | humanizeDuration }} late. It is short of CPU."
+      - alert: HooklineLogLinesDropped
+        expr: increase(hookline_log_dropped_lines_total[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The log's reader is too slow, and lines are lost."
+
+  - name: hookline-deliveries
+    rules:
+      - alert: HooklineBacklogNearLimit
+        expr: hookline_backlog > 0.8 * hookline_backlog_limit
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "The backlog is near intake.max_backlog, at which new events are refused."
+      - alert: HooklineBacklogOld
+        expr: hookline_backlog_oldest_age_seconds > 3600
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A delivery has waited {{ $value | humanizeDuration }}. See `hookline status`."
+      - alert: HooklineFailureRateHigh
+        expr: >
+          1 - rate(hookline_delivered_total[10m])
+            / sum without (class) (rate(hookline_attempts_total[10m])) > 0.05
+          and sum without (class) (increase(hookline_attempts_total[10m])) >= 100
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of attempts fail. See `hookline status`."
+      - alert: HooklineEndpointFailing
+        expr: >
+          sum without (class) (increase(hookline_endpoint_attempts_total{class!="2xx"}[15m])) > 0
+          unless sum without (class) (increase(hookline_endpoint_attempts_total{class="2xx"}[15m])) > 0
+        for: 20m
+        labels: {severity: warning}
+        annotations:
+          summary: "Every attempt to {{ $labels.endpoint }} at {{ $labels.host }} fails."
+      - alert: HooklineBreakerOpened
+        expr: increase(hookline_breaker_transitions_total{transition="opened"}[10m]) > 0
+        labels: {severity: info}
+        annotations:
+          summary: "A breaker has opened. See `hookline endpoint list --breaker open`."
+      - alert: HooklineDeadLetters
+        expr: increase(hookline_dlq_entries_total[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Deliveries have died ({{ $labels.reason }}). See `hookline dlq list`."
+      - alert: HooklineDlqLarge
+        expr: hookline_dlq_size >= 1000
+        labels: {severity: warning}
+        annotations:
+          summary: "The DLQ holds {{ $value }} dead letters. Replay or purge them."
