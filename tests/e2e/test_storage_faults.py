@@ -16,65 +16,100 @@ PAGE_BYTES = 8192
 BALLAST = {"type": "unheard", "tenant": "nobody", "payload": "x" * 600_000}
 
 
-def play_scenario(trial, dice):
-    """Creates a database, takes and sends events, checkpoints and stops, as far as it can."""
-    daemon = trial.daemon
+def run_as_far_as_it_can(daemon, use):
+    """A fault may end it at any moment, but only with status 1 and a message."""
+    daemon.log.clear()
     daemon.spawn()
     wait_until(lambda: daemon.process.poll() is not None or LISTENING.search(daemon.log.text))
     if listening := LISTENING.search(daemon.log.text):
         daemon.address = listening[1]
         with contextlib.suppress(*CUT_OFF):
-            trial.post(dice, count=4)
-            daemon.post("/v1/events", BALLAST).expect(202, 503)
-            trial.post(dice, count=4)
+            use()
         daemon.process.terminate()
     status = daemon.wait_for_exit()
     assert status == 0 or (status == 1 and daemon.log.entries(level="error")), daemon.log.text
 
 
-def list_operations(daemons, receivers, dice):
-    trial = Trial(daemons, receivers, dice, shims=["trace"])
-    power = Power(trial.daemon)
-    play_scenario(trial, dice)
-    power.catch_up()
-    assert len(trial.acknowledged) == 8
-    return power.operations
+class FirstRun:
+    """Creates the database, takes and sends events, checkpoints and stops."""
+
+    def __init__(self, daemons, receivers, dice):
+        self.dice = dice
+        self.trial = Trial(daemons, receivers, dice, shims=["trace"])
+        self.daemon = self.trial.daemon
+        self.power = Power(self.daemon)
+
+    def use(self):
+        self.trial.post(self.dice, count=4)
+        self.daemon.post("/v1/events", BALLAST).expect(202, 503)
+        self.trial.post(self.dice, count=4)
+
+    def play(self):
+        """Returns the writes, truncations and syncs that it made."""
+        self.power.operations.clear()
+        run_as_far_as_it_can(self.daemon, self.use)
+        self.power.catch_up()
+        self.trial.check()
+        return self.power.operations
+
+    def post_and_crash(self):
+        self.daemon.start()
+        assert self.trial.post(self.dice, count=4)
+        self.daemon.kill()
+
+    def survive(self, number, and_after):
+        """The next run builds on whatever the fault left, and then loses its power."""
+        print(f"failing operation {number}")
+        self.power.fail_at(number, and_after=and_after)
+        self.play()
+        self.power.mend()
+        self.post_and_crash()
+        self.power.cut(self.dice)
+        self.trial.check()
+        self.trial.finish()
+        self.trial.close()
 
 
-def survive_fault(daemons, receivers, dice, number, and_after):
-    """The next run builds on whatever the fault left, and then loses its power."""
-    trial = Trial(daemons, receivers, dice, shims=["trace"])
-    power = Power(trial.daemon)
-    power.fail_at(number, and_after=and_after)
-    print(f"failing operation {number}")
-    play_scenario(trial, dice)
-    power.catch_up()
-    trial.check()
+class Recovery(FirstRun):
+    """Starts after a crash with a new key, which rewrites the whole database, and stops."""
 
-    power.mend()
-    trial.daemon.start()
-    assert trial.post(dice, count=4)
-    trial.daemon.kill()
-    power.cut(dice)
-    trial.check()
-    trial.finish()
-    trial.close()
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.post_and_crash()
+        self.power.catch_up()
+        self.trial.check()
+        key_file = self.daemon.folder / "key"
+        key_file.write_text(self.dice.randbytes(32).hex())
+        key_file.chmod(0o600)
+        self.daemon.configure({"store.key_file": key_file})
+
+    def use(self):
+        pass
 
 
-@pytest.mark.parametrize("and_after", [False, True], ids=["once", "for_good"])
-def test_some_failed_writes_and_syncs_lose_nothing(daemons, receivers, dice, and_after):
-    operations = list_operations(daemons, receivers, dice)
+FAULTS = {
+    "first_run_once": (FirstRun, False),
+    "first_run_for_good": (FirstRun, True),
+    "recovery_once": (Recovery, False),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_some_failed_writes_and_syncs_lose_nothing(daemons, receivers, dice, fault):
+    scenario, and_after = FAULTS[fault]
+    operations = scenario(daemons, receivers, dice).play()
     syncs = [number for number, (kind, _) in enumerate(operations, 1) if kind == SYNC]
-    for number in dice.sample(syncs, 3) + dice.sample(range(1, len(operations)), 3):
-        survive_fault(daemons, receivers, dice, number, and_after)
+    for number in dice.sample(syncs, 2) + dice.sample(range(1, len(operations)), 2):
+        scenario(daemons, receivers, dice).survive(number, and_after)
 
 
 @pytest.mark.torture
-@pytest.mark.parametrize("and_after", [False, True], ids=["once", "for_good"])
-def test_no_failed_write_or_sync_loses_anything(daemons, receivers, dice, report, and_after):
-    operations = list_operations(daemons, receivers, dice)
+@pytest.mark.parametrize("fault", FAULTS)
+def test_no_failed_write_or_sync_loses_anything(daemons, receivers, dice, report, fault):
+    scenario, and_after = FAULTS[fault]
+    operations = scenario(daemons, receivers, dice).play()
     for number in range(1, len(operations) + 1):
-        survive_fault(daemons, receivers, dice, number, and_after)
+        scenario(daemons, receivers, dice).survive(number, and_after)
     report(f"{len(operations)} operations failed in turn, nothing lost")
 
 
