@@ -139,7 +139,7 @@ def visit_removals(api):
 
 
 def visit_pages(api):
-    for route in ("GET /healthz", "GET /readyz", "GET /v1/backup"):
+    for route in ("GET /healthz", "GET /readyz", "GET /metrics", "GET /v1/backup"):
         api.call(route, 200)
     for route in ("GET /", "GET /ui"):
         api.call(route, 302)
@@ -200,7 +200,7 @@ def test_an_undescribed_or_missing_field_is_noticed_at_any_depth(daemon, receive
     assert [fault.partition(":")[0] for fault in faults] == ["top", "deep", "missing"]
 
 
-@pytest.mark.parametrize("name", ["delivery"])
+@pytest.mark.parametrize("name", ["delivery", "alert"])
 def test_real_webhooks_fit_it(daemons, receivers, name):
     hooks = {"delivery": receivers(400), "alert": receivers()}
     schemes = "standard,hex,github,stripe"
@@ -216,6 +216,12 @@ def test_real_webhooks_fit_it(daemons, receivers, name):
     assert sent - plain_http <= set(described)
     content = resolve(operation["requestBody"])["content"][request.headers["Content-Type"]]
     assert find_faults([(name, content["schema"], request.json)]) == []
+
+
+def test_every_type_of_alert_is_described():
+    table = (ROOT / "src/engine/alert_wording.c").read_text(encoding="utf-8")
+    types = re.findall(r'\[ALERT_\w+\] = \{"([^"]+)"', table)
+    assert sorted(SCHEMAS["Alert"]["properties"]["type"]["enum"]) == sorted(types)
 
 
 def run_tool(folder, name, *arguments):
