@@ -4,6 +4,7 @@ Starting a browser is slow, and each worker would start its own, so the tests ar
 """
 
 import pytest
+from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 from support import NO_BREAKER, NO_RETRY_SOON, Reply, wait_until
 from support.browser import Browser
@@ -50,6 +51,8 @@ def test_a_dead_letter_is_found_repaired_replayed_and_delivered(browser, daemon,
     browser.driver.get(daemon.url)
     browser.wait_for("4xx3", within=".legend")
     browser.wait_for("shop", within="tbody")
+    browser.driver.find_element(By.CLASS_NAME, "plot").send_keys(Keys.HOME)
+    browser.wait_for("4xx0", within=".tip")
     browser.click("Dead letters", "nav a")
     browser.click("3 letters")
     browser.wait_for("Matching letters", "HTTP 404")
@@ -66,7 +69,8 @@ def test_a_dead_letter_is_found_repaired_replayed_and_delivered(browser, daemon,
     browser.wait_for(receiver.url("/new"), within=".facts")
 
     browser.click("Events")
-    browser.type("Idempotency key", "order-42" + Keys.ENTER)
+    browser.wait_for("order.sent", "Accepted", "Dead", within="table")
+    browser.press("/", Keys.TAB, "order-42", Keys.ENTER)
     wait_until(lambda: len(browser.texts("tbody tr")) == 1, "the one match")
     browser.click("order.paid")
     browser.click("Replay")
