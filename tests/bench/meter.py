@@ -15,13 +15,14 @@ STALL_S = 15
 QUIET_S = 0.2
 
 
-def drain(receiver: Receiver, distinct: float, watch: Callable[[], None]) -> None:
+def drain(system: System, receiver: Receiver, distinct: float, watch: Callable[[], None]) -> None:
     started = watched = time.monotonic()
     while True:
         time.sleep(0.05)
         tally, now = receiver.tally(), time.monotonic()
         silence_s = now - max(started, tally.last_arrival_us / 1e6)
-        if silence_s > (QUIET_S if tally.distinct >= distinct else STALL_S):
+        seems_done = tally.distinct >= distinct and silence_s > QUIET_S
+        if (seems_done and system.unfinished() == 0) or silence_s > STALL_S:
             return
         if now - watched > WATCH_INTERVAL_S:
             watched = now
@@ -45,7 +46,7 @@ def measure(
     before, cpu_before = receiver.tally(), system.cpu_us()
     posted = load.post(system.folder, system.port, seconds, watch)
     owed = posted["accepted"] * load.deliveries_per_request
-    drain(receiver, before.distinct + owed, watch)
+    drain(system, receiver, before.distinct + owed, watch)
     after, cpu_after = receiver.tally(), system.cpu_us()
     watch()
 
@@ -65,7 +66,7 @@ def measure(
         "delivered": delivered,
         "connections": after.connections - before.connections,
         "errors": posted["errors"],
-        "undelivered": max(0, owed - delivered),
+        "undelivered": max(owed - delivered, system.unfinished()),
         "repeats": after.repeats - before.repeats,
     }
 

@@ -23,6 +23,7 @@ class Options:
     sustain: int
     shrink: int
     keep: bool
+    prepare: bool
     settings: list[str]
     perf: bool
     perf_options: str
@@ -68,6 +69,7 @@ def parse_options(names: Iterable[str]) -> Options:
     add("--sustain", type=positive, default=300, help="seconds of load in `sustained`")
     add("--shrink", type=positive, default=1, help="divide the prepared databases' sizes by this")
     add("--keep", action="store_true", help="keep the prepared databases for the next run")
+    add("--prepare", action="store_true", help="only make those databases, and keep them")
     add("--set", dest="settings", action="append", default=[], help="a setting for Hookline")
     add("--perf", action="store_true", help="profile Hookline into BUILD/bench/SCENARIO.perf")
     add("--perf-options", default="-F 2000 -g", help="for `perf record`")

@@ -8,7 +8,7 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from .options import BenchError
 
@@ -49,6 +49,11 @@ class Processes(contextlib.ExitStack):
         super().__init__()
         self.folder = folder
         self.children: dict[str, subprocess.Popen[bytes]] = {}
+
+    def __exit__(self, *exception: Any) -> Literal[False]:
+        """Tells the type checker that no exception is swallowed."""
+        super().__exit__(*exception)
+        return False
 
     def log(self, name: str) -> Path:
         return self.folder / f"{name}.log"

@@ -1,6 +1,6 @@
 """Every scenario, in the order of a round."""
 
-from . import throughput
+from . import isolation, queries, scale, throughput
 from .options import Scenario
 from .systems import start_bullmq, start_graphile, start_nginx
 from .throughput import hookline, rival
@@ -20,15 +20,28 @@ SCENARIOS: dict[str, Scenario] = {
     "large": hookline(throughput.large_payloads),
     "single": hookline(throughput.one_connection),
     "slow-sync": hookline(throughput.one_endpoint, preload="slow_sync.so"),
+    "alone": isolation.alone,
+    "crowded": isolation.crowded,
+    "few-1x": scale.start_up,
+    "few-10x": scale.start_up,
+    "all-1x": scale.start_up,
+    "all-10x": scale.start_up,
+    "history-1x": queries.time_queries,
+    "history-10x": queries.time_queries,
     "sustained": throughput.sustained,
 }
 
 # Long enough to be their own average. They run once, after the rounds.
 RUN_ONCE = ["sustained"]
 
+JUDGED_AGAINST_BASE = ["spread", "keys", "sustained"]
+
 # Names that stand for several scenarios.
 GROUPS = {
     "rivals": ["bullmq", "graphile", "base"],
+    "isolation": ["alone", "crowded"],
+    "scale": ["few-1x", "few-10x", "all-1x", "all-10x"],
+    "queries": ["history-1x", "history-10x"],
     "short": [name for name in SCENARIOS if name not in RUN_ONCE],
 }
 
@@ -36,5 +49,7 @@ GROUPS = {
 def schedule(names: list[str], rounds: int) -> list[str]:
     """Interleaved, so that a machine's changing speed reaches every system alike."""
     chosen = {member for name in names or SCENARIOS for member in GROUPS.get(name, [name])}
+    if chosen & set(JUDGED_AGAINST_BASE):
+        chosen.add("base")
     repeated = [name for name in SCENARIOS if name in chosen and name not in RUN_ONCE]
     return repeated * rounds + [name for name in RUN_ONCE if name in chosen]

@@ -29,11 +29,17 @@ class System(Processes):
         self.turn = turn
         self.port = free_port()
 
+    def unfinished(self) -> int:
+        """Deliveries that should have arrived by now, where the system can say."""
+        return 0
+
     def profiled(self) -> contextlib.AbstractContextManager[None]:
         return contextlib.nullcontext()
 
 
 class Hookline(System):
+    is_meant_to_drain = True
+
     def __init__(self, turn: Round, database: Path | None = None) -> None:
         super().__init__(turn)
         self.database = database or turn.folder / "hookline.db"
@@ -72,6 +78,10 @@ class Hookline(System):
     def deliveries(self) -> dict[str, int]:
         """The count in each state."""
         return dict(self.call("/v1/status")["deliveries"])
+
+    def unfinished(self) -> int:
+        states = self.deliveries()
+        return states["pending"] + states["dead"] if self.is_meant_to_drain else 0
 
     def disk_bytes(self) -> int:
         files = self.database.parent.glob(f"{self.database.name}*")
