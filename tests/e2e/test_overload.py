@@ -23,12 +23,12 @@ OPENINGS = {
 
 def offer_ten_times_the_rate(daemons, receiver, rate, seconds):
     """Returns the daemon and the counts, once all that it accepted has arrived."""
-    daemon = daemons({"delivery.rate": rate, "intake.max_backlog": rate // 2})
-    events = [{"url": receiver.url(), "payload": "x" * KIB}] * (rate // 10)
+    daemon = daemons({"delivery.rate": rate, "intake.max_backlog": rate})
+    events = [{"url": receiver.url(), "payload": "x" * KIB}] * (rate // 2)
     accepted, refusals = [], 0
     start = time.monotonic()
-    for tick in range(100 * seconds):
-        time.sleep(max(0, start + tick / 100 - time.monotonic()))
+    for tick in range(20 * seconds):
+        time.sleep(max(0, start + tick / 20 - time.monotonic()))
         response = daemon.post(BATCH, events)
         if response.status == 202:
             accepted += [entry["id"] for entry in response.json["data"]]

@@ -105,6 +105,8 @@ TEST(rates_are_per_second)
     assert_true(real(units_parse_rate, "30/m") == 0.5);
     assert_true(real(units_parse_rate, "900/h") == 0.25);
     refuse_reals(units_parse_rate, "/s|-1|5/|5/x|5s|fast", "such as 5/s");
+    refuse_reals(units_parse_rate, "0.0000000001|0.000001/h", "too small");
+    refuse_reals(units_parse_rate, "10000000000000000", "too large");
 }
 
 TEST(values_are_shown_briefly)

@@ -146,6 +146,7 @@ TEST(retry_after_is_read_in_utc_whatever_the_zone)
         {"999999999999999999999999999999", 6 * HOUR_MS},
         {"20261021", 6 * HOUR_MS},
         {"Fri, 31 Dec 9999 23:59:59 GMT", 6 * HOUR_MS},
+        {"Wed Oct 21 07:28:00 1201202260", 6 * HOUR_MS},
         {"Wed, 21 Oct 2026 07:27:00 GMT", 0},
         {"2026-10-21T07:27:00Z", 0},
         {"-3", 0},
