@@ -61,9 +61,6 @@ class Service(Daemon):
 
     def spawn(self):
         """Starts the command without waiting for a daemon to listen."""
-        self._spawn()
-
-    def _spawn(self):
         defaults = {
             "STATE_DIRECTORY": self.folder,
             "HOOKLINE_SERVER_LISTEN": self.listen,
