@@ -9,6 +9,7 @@
 
 #define KIB 1024.0
 #define MIB (1024 * KIB)
+#define TIB (MIB * MIB)
 #define MANY 1e12
 #define AGES_MS (36500 * DAY_MS)
 
@@ -67,7 +68,7 @@ const struct setting table_settings[] = {
      .flags = SETTING_FIXED | SETTING_PATH, .check = check_key_file,
      .help = "The old key, for the one start that changes key_file"},
     {GLOBAL(STORE, "min_free_disk", SIZE, store.min_free_disk_bytes), .initial = "256MiB",
-     RANGE(0, MIB * MIB * MIB), .help = "With less free space than this, new events get 503"},
+     RANGE(0, 1024 * TIB), .help = "With less free space than this, new events get 503"},
 
     {GLOBAL(INTAKE, "max_payload", SIZE, intake.max_payload_bytes), .initial = "1MiB",
      RANGE(1, 256 * MIB), .help = "The largest payload of one event"},
