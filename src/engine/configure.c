@@ -79,13 +79,10 @@ struct declaring {
 
 static void submit_declared_endpoints(struct engine *engine);
 
-static void warn_of_dropped(struct span ids)
+static void warn_of_each(struct span ids, const char *news)
 {
     for (struct span id; span_next_item(&ids, ',', &id);) {
-        log_say(LOG_LEVEL_WARNING,
-                "endpoint %.*s is no longer in the settings, so it is paused; declare it again, or "
-                "resume or remove it",
-                (int)id.size, id.data);
+        log_say(LOG_LEVEL_WARNING, "endpoint %.*s %s", (int)id.size, id.data, news);
     }
 }
 
@@ -96,9 +93,15 @@ static void on_declared(struct store_request *request)
     struct engine *engine = declaring->engine;
 
     if (request->result == STORE_OK) {
-        warn_of_dropped(buf_span(&declare->dropped));
+        warn_of_each(buf_span(&declare->dropped),
+                     "is no longer in the settings, so it is paused; declare it again, or resume "
+                     "or remove it");
+        warn_of_each(buf_span(&declare->taken_over),
+                     "was managed through the API, and is now declared in the settings, which "
+                     "replace its fields");
     }
     buf_free(&declare->dropped);
+    buf_free(&declare->taken_over);
     if (postpone_if_failed(engine, request)) {
         declaring->postponed = true;
         return;

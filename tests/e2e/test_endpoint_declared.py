@@ -68,6 +68,14 @@ def test_one_dropped_from_the_file_is_paused_until_it_returns(daemons, receiver,
     daemon.wait_for_state(event_id, "delivered")
 
 
+def test_declaring_a_registered_id_takes_it_over_with_one_warning(daemon, receiver):
+    daemon.add_endpoint(receiver.url("/old"), id="shop")
+    daemon.reload({"endpoint.shop.url": receiver.url("/new")})
+    wait_for_field(daemon, "url", receiver.url("/new"))
+    (warning,) = daemon.restart().wait_for_log(level="warning")
+    assert "endpoint shop was managed through the API" in warning["message"]
+
+
 def test_a_refused_reload_changes_no_endpoint(daemons, receivers):
     old, new = receivers(), receivers()
     daemon = daemons({"endpoint.shop.url": old.url()})

@@ -59,7 +59,9 @@ struct store_declare_endpoints {
     struct endpoint **items;
     size_t count;
 
-    struct buf dropped; /* result: the ids now paused, joined by commas; the caller frees it */
+    /* Results: ids joined by commas. The caller frees them. */
+    struct buf dropped;    /* no longer declared, and so paused */
+    struct buf taken_over; /* the API's until now */
 };
 
 /* Reads, and first rotates if asked, the keys of an endpoint, or of a tenant if `endpoint_id` is

@@ -173,10 +173,22 @@ void endpoints_set_state_run(struct writer *writer, struct store_request *reques
     }
 }
 
+static void append_id(struct buf *ids, const char *id)
+{
+    buf_printf(ids, "%s%s", ids->size > 0 ? "," : "", id);
+}
+
+static bool is_undeclared(struct writer *writer, int64_t key)
+{
+    return sql_scalar(&writer->sql, "SELECT undeclared FROM endpoint WHERE key = ?1",
+                      SQL_WITH(sql_int(key)), 0) != 0;
+}
+
 /* Returns the endpoint's key. Keys that the file leaves out stay as they were generated. */
-static int64_t declare(struct writer *writer, const struct endpoint *values)
+static int64_t declare(struct writer *writer, const struct endpoint *values, struct buf *taken_over)
 {
     int64_t key = endpoint_row_find(writer, values->id);
+    bool returning = is_undeclared(writer, key);
     struct endpoint *endpoint = endpoint_row_load(writer, key, NULL);
     if (endpoint == NULL) {
         endpoint = endpoint_copy(values);
@@ -186,13 +198,15 @@ static int64_t declare(struct writer *writer, const struct endpoint *values)
     } else {
         unsigned kept = (values->keys.secret == NULL ? FIELD_SECRET : 0) |
                         (values->keys.signing_key == NULL ? FIELD_SIGNING_KEY : 0);
+        if (endpoint->kind != ENDPOINT_DECLARED && !returning) {
+            append_id(taken_over, values->id);
+        }
         endpoint->kind = ENDPOINT_DECLARED;
         edit(writer, endpoint, values, ~kept);
     }
     endpoint_free(endpoint);
 
-    if (sql_scalar(&writer->sql, "SELECT undeclared FROM endpoint WHERE key = ?1",
-                   SQL_WITH(sql_int(key)), 0) != 0) {
+    if (returning) {
         set_state(writer, key, ENDPOINT_ACTIVE);
     }
     return key;
@@ -208,7 +222,7 @@ static void pause_undeclared(struct writer *writer, int64_t key, struct buf *dro
         SQL_WITH(sql_int(key), sql_int(ENDPOINT_REGISTERED), sql_int(ENDPOINT_PAUSED),
                  sql_int(ENDPOINT_ACTIVE)));
     while (sql_next(&writer->sql, row)) {
-        buf_printf(dropped, "%s%s", dropped->size > 0 ? "," : "", sql_column_text(row, 0));
+        append_id(dropped, sql_column_text(row, 0));
     }
     endpoint_row_announce(writer, key);
 }
@@ -218,7 +232,7 @@ void endpoints_declare_run(struct writer *writer, struct store_request *request)
     struct store_declare_endpoints *wish = (struct store_declare_endpoints *)request;
     int64_t *keys = mem_resize(NULL, wish->count + 1, sizeof *keys);
     for (size_t i = 0; i < wish->count; i++) {
-        keys[i] = declare(writer, wish->items[i]);
+        keys[i] = declare(writer, wish->items[i], &wish->taken_over);
     }
     qsort(keys, wish->count, sizeof *keys, number_compare);
 

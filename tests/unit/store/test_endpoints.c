@@ -195,6 +195,7 @@ static void declare(struct endpoint *endpoint, const char *dropped)
     assert_int_equal(rig_run(&wish.request, STORE_DECLARE_ENDPOINTS), STORE_OK);
     assert_true(span_equals(buf_span(&wish.dropped), dropped));
     buf_free(&wish.dropped);
+    buf_free(&wish.taken_over);
 }
 
 static int64_t declare_new(struct endpoint *endpoint)
