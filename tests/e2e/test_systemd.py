@@ -153,10 +153,27 @@ def allowed_system_calls():
     return allowed
 
 
+def replay_until_archived(service, receiver, archive):
+    """Dead letters soon expire, so it is a success that is replayed, and its copy that dies."""
+    event_id = service.send(url=receiver.url())
+    service.wait_for_state(event_id, "delivered")
+    receiver.script(400)
+    service.wait_for_replay(service.start_replay(event_id=event_id, state="delivered"))
+    wait_until(
+        lambda: any(event_id in file.read_text() for file in archive.glob("*.jsonl")), "the archive"
+    )
+
+
 def test_the_sandbox_allows_all_that_the_daemon_does(scratch, manager, receivers, ca):
     trace = scratch.state / "trace"
+    archive = scratch.state / "archive"
+    pager = receivers()
     environment = manager.environment | {
         "HOOKLINE_DELIVERY_CA_FILE": shutil.copy(ca.cert_file, scratch.path),
+        "HOOKLINE_ALERTS_URL": pager.url(),
+        "HOOKLINE_RETENTION_ARCHIVE_DIR": archive,
+        "HOOKLINE_RETENTION_DLQ": "1ms",
+        "HOOKLINE_RETENTION_INTERVAL": "100ms",
         "WATCHDOG_USEC": 200_000,
         # LeakSanitizer cannot work in a traced process.
         "ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0",
@@ -165,9 +182,10 @@ def test_the_sandbox_allows_all_that_the_daemon_does(scratch, manager, receivers
     service = scratch.service(strace + start_command(scratch), env=environment).start()
     service.dns.set("hooks.test", "127.0.0.1")
     service.expect_delivery(receivers(tls=ca.issue("hooks.test"), http2=True), host="hooks.test")
-    service.wait_for_state(service.send(url=receivers(400).url()), "dead")
-    for path in ("/v1/status", "/v1/dlq", "/v1/events"):
+    replay_until_archived(service, receivers(), archive)
+    for path in ("/v1/status", "/v1/dlq", "/v1/events", "/v1/backup", "/metrics", "/ui/"):
         assert service.get(path).status == 200
+    pager.wait_for(1)
     service.reload()
     last_line = re.compile(rf"^{service.process.pid} +\+\+\+ exited", re.MULTILINE)
     service.stop()
