@@ -21,8 +21,9 @@ struct dispatcher {
 
     struct list running;
     int64_t running_count;
-    struct list failed; /* never reached libcurl, and await their callback */
-    struct list spare;  /* the most recently used first */
+    bool has_dropped_socket; /* true of some running transfer's attempt */
+    struct list failed;      /* never reached libcurl, and await their callback */
+    struct list spare;       /* the most recently used first */
     int spare_count;
 };
 
@@ -30,6 +31,14 @@ static struct transfer *pop_transfer(struct list *list)
 {
     struct list *node = list_pop(list);
     return node != NULL ? CONTAINER_OF(node, struct transfer, link) : NULL;
+}
+
+/* NULL for a handle of libcurl's own. */
+static struct transfer *transfer_of(CURL *easy)
+{
+    char *transfer = NULL;
+    curl_easy_getinfo(easy, CURLINFO_PRIVATE, &transfer);
+    return (void *)transfer;
 }
 
 static struct transfer *take_transfer(struct dispatcher *dispatcher)
@@ -94,6 +103,21 @@ static void finish(struct dispatcher *dispatcher, struct transfer *transfer, CUR
     report(dispatcher, transfer, code);
 }
 
+/* When libcurl 7.88 gives up on an address, it sets no timer to dial the next one, and the attempt
+ * would idle until its timeout. The end of a pause makes it run the transfer. */
+static void resume_dialling(struct dispatcher *dispatcher)
+{
+    dispatcher->has_dropped_socket = false;
+    LIST_EACH (node, &dispatcher->running) {
+        struct transfer *transfer = CONTAINER_OF(node, struct transfer, link);
+        if (transfer->attempt.has_dropped_socket && transfer->attempt.is_dialling) {
+            curl_easy_pause(transfer->easy, CURLPAUSE_RECV);
+            curl_easy_pause(transfer->easy, CURLPAUSE_CONT);
+        }
+        transfer->attempt.has_dropped_socket = false;
+    }
+}
+
 static void drive(struct dispatcher *dispatcher, curl_socket_t descriptor, int events)
 {
     int count = 0;
@@ -102,16 +126,34 @@ static void drive(struct dispatcher *dispatcher, curl_socket_t descriptor, int e
     const CURLMsg *message = NULL;
     while ((message = curl_multi_info_read(dispatcher->multi, &count)) != NULL) {
         if (message->msg == CURLMSG_DONE) {
-            char *transfer = NULL;
-            curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &transfer);
-            finish(dispatcher, (void *)transfer, message->data.result);
+            finish(dispatcher, transfer_of(message->easy_handle), message->data.result);
         }
+    }
+    if (dispatcher->has_dropped_socket) {
+        resume_dialling(dispatcher);
     }
 }
 
 static void on_socket_ready(struct sockets *sockets, curl_socket_t descriptor, int events)
 {
     drive(CONTAINER_OF(sockets, struct dispatcher, commons.sockets), descriptor, events);
+}
+
+/* It never reports a failure, which would make libcurl abort every transfer. One whose descriptor
+ * cannot be watched still ends at its timeout. */
+static int on_interest(CURL *easy, curl_socket_t descriptor, int interest, void *context,
+                       void *unused)
+{
+    (void)unused;
+    struct dispatcher *dispatcher = context;
+    sockets_set_interest(&dispatcher->commons.sockets, easy, descriptor, interest);
+
+    struct transfer *transfer = interest == CURL_POLL_REMOVE ? transfer_of(easy) : NULL;
+    if (transfer != NULL && transfer->attempt.is_dialling) {
+        transfer->attempt.has_dropped_socket = true;
+        dispatcher->has_dropped_socket = true;
+    }
+    return 0;
 }
 
 /* Idle handles run before the loop polls, so requests go out without an extra turn. */
@@ -152,8 +194,8 @@ static void attach_to_loop(struct dispatcher *dispatcher, uv_loop_t *loop)
 
     curl_multi_setopt(dispatcher->multi, CURLMOPT_TIMERFUNCTION, on_deadline);
     curl_multi_setopt(dispatcher->multi, CURLMOPT_TIMERDATA, dispatcher);
-    curl_multi_setopt(dispatcher->multi, CURLMOPT_SOCKETFUNCTION, sockets_on_interest);
-    curl_multi_setopt(dispatcher->multi, CURLMOPT_SOCKETDATA, &dispatcher->commons.sockets);
+    curl_multi_setopt(dispatcher->multi, CURLMOPT_SOCKETFUNCTION, on_interest);
+    curl_multi_setopt(dispatcher->multi, CURLMOPT_SOCKETDATA, dispatcher);
 }
 
 struct dispatcher *dispatch_open(uv_loop_t *loop, const struct dispatch_options *options,

@@ -43,6 +43,28 @@ static void remember_address(struct attempt *attempt, const struct curl_sockaddr
     }
 }
 
+static void remember_socket(struct attempt *attempt, int family, curl_socket_t descriptor)
+{
+    attempt->is_dialling = true;
+    if (family == AF_INET6) {
+        attempt->ipv6_socket = descriptor;
+    } else {
+        attempt->ipv4_socket = descriptor;
+    }
+}
+
+/* A connection from the pool was adopted by the attempt that dialled it. */
+static void adopt_socket(struct transfer *transfer, const char *peer_ip)
+{
+    struct attempt *attempt = &transfer->attempt;
+    if (attempt->is_dialling) {
+        attempt->is_dialling = false;
+        bool is_ipv6 = strchr(peer_ip, ':') != NULL;
+        sockets_adopt(&transfer->commons->sockets,
+                      is_ipv6 ? attempt->ipv6_socket : attempt->ipv4_socket, transfer->peer);
+    }
+}
+
 /* After a refusal libcurl goes on to the name's next address. */
 curl_socket_t guard_on_open(void *context, curlsocktype purpose, struct curl_sockaddr *address)
 {
@@ -56,8 +78,10 @@ curl_socket_t guard_on_open(void *context, curlsocktype purpose, struct curl_soc
         return CURL_SOCKET_BAD;
     }
     remember_address(&transfer->attempt, address);
-    curl_socket_t descriptor = sockets_open(&transfer->commons->sockets, address, transfer->peer);
-    if (descriptor == CURL_SOCKET_BAD && shortage_is_errno(errno)) {
+    curl_socket_t descriptor = sockets_open(&transfer->commons->sockets, address);
+    if (descriptor != CURL_SOCKET_BAD) {
+        remember_socket(&transfer->attempt, address->family, descriptor);
+    } else if (shortage_is_errno(errno)) {
         transfer->attempt.shortage_errno = errno;
     }
     return descriptor;
@@ -74,6 +98,7 @@ int guard_on_connected(void *context, char *peer_ip, char *local_ip, int peer_po
         transfer->attempt.own_fault = readable ? FAULT_BLOCKED : FAULT_NETWORK;
         return CURL_PREREQFUNC_ABORT;
     }
+    adopt_socket(transfer, peer_ip);
     transfer->attempt.connected = true;
     transfer->attempt.local_port = local_port;
     transfer->attempt.sent_ms = uv_now(transfer->commons->sockets.loop);

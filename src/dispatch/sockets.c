@@ -2,13 +2,16 @@
  *
  * libcurl drops its interest in a connection after each request and renews it for the next. Doing
  * as it says would cost several system calls a request, so a pooled connection stays watched for
- * reading until it is closed or makes a sound. */
+ * reading until it is closed or makes a sound.
+ *
+ * That is safe only where libcurl reports the close. It does not for the resolver's descriptors,
+ * nor, from 7.88 to 8.1, for a socket that never connected. So until a descriptor is adopted as a
+ * connection, its watch lasts no longer than libcurl's interest. */
 #include "sockets.h"
 
 #include "hookline/base/mem.h"
 #include "hookline/policy/egress.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -20,8 +23,7 @@ struct watch {
     int watched_events;
     bool wanted; /* by libcurl; if not, the connection is idle in the pool */
 
-    /* The resolver's descriptors are no connections, and are closed without our knowledge. */
-    bool is_connection;
+    bool is_connection;   /* adopted, so we will hear of its close */
     bool expects_silence; /* idle after an HTTP/1 answer, so any sound is the server leaving */
     int64_t peer;
     uint64_t heard_ms;
@@ -39,14 +41,12 @@ static struct watch *find_watch(const struct sockets *sockets, curl_socket_t des
     return node != NULL ? CONTAINER_OF(node, struct watch, node) : NULL;
 }
 
-/* NULL, with errno set, if the loop cannot watch it. */
+/* NULL if the loop cannot watch it. */
 static struct watch *add_watch(struct sockets *sockets, curl_socket_t descriptor)
 {
     struct watch *watch = mem_alloc(sizeof *watch);
-    int status = uv_poll_init_socket(sockets->loop, &watch->poll, descriptor);
-    if (status != 0) {
+    if (uv_poll_init_socket(sockets->loop, &watch->poll, descriptor) != 0) {
         free(watch);
-        errno = -status;
         return NULL;
     }
     watch->poll.data = watch;
@@ -143,21 +143,31 @@ void sockets_free(struct sockets *sockets)
     map_free(&sockets->watches);
 }
 
-curl_socket_t sockets_open(struct sockets *sockets, const struct curl_sockaddr *address,
-                           int64_t peer)
+curl_socket_t sockets_open(struct sockets *sockets, const struct curl_sockaddr *address)
 {
     int descriptor = socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
     if (descriptor < 0) {
         return CURL_SOCKET_BAD;
     }
-    struct watch *watch = add_watch(sockets, descriptor);
-    if (watch == NULL) {
-        close(descriptor);
-        return CURL_SOCKET_BAD;
+    /* It may have the number of a socket that libcurl has just closed in silence. libcurl then sees
+     * no change to tell us of, but the kernel has dropped the watch. */
+    struct watch *inherited = find_watch(sockets, descriptor);
+    if (inherited != NULL) {
+        uv_poll_start(&inherited->poll, inherited->watched_events, on_poll);
     }
-    watch->is_connection = true;
-    watch->peer = peer;
     return descriptor;
+}
+
+void sockets_adopt(struct sockets *sockets, curl_socket_t descriptor, int64_t peer)
+{
+    struct watch *watch = find_watch(sockets, descriptor);
+    if (watch == NULL) {
+        watch = add_watch(sockets, descriptor);
+    }
+    if (watch != NULL) {
+        watch->is_connection = true;
+        watch->peer = peer;
+    }
 }
 
 int sockets_on_close(void *context, curl_socket_t descriptor)
@@ -169,27 +179,23 @@ int sockets_on_close(void *context, curl_socket_t descriptor)
     return close(descriptor);
 }
 
-/* It never reports a failure, which would make libcurl abort every transfer. One whose descriptor
- * cannot be watched still ends at its timeout. */
-int sockets_on_interest(CURL *easy, curl_socket_t descriptor, int interest, void *context,
-                        void *unused)
+void sockets_set_interest(struct sockets *sockets, CURL *easy, curl_socket_t descriptor,
+                          int interest)
 {
-    (void)unused;
-    struct watch *watch = find_watch(context, descriptor);
+    struct watch *watch = find_watch(sockets, descriptor);
     if (watch == NULL && interest != CURL_POLL_REMOVE) {
-        watch = add_watch(context, descriptor);
+        watch = add_watch(sockets, descriptor);
     }
     if (watch == NULL) {
-        return 0;
+        return;
     }
     if (interest == CURL_POLL_REMOVE) {
         lose_interest(watch, easy);
-        return 0;
+        return;
     }
     watch->wanted = true;
     watch_for(watch, ((interest & CURL_POLL_IN) != 0 ? UV_READABLE : 0) |
                          ((interest & CURL_POLL_OUT) != 0 ? UV_WRITABLE : 0));
-    return 0;
 }
 
 static bool has_local_port(const struct watch *watch, int wanted_port)

@@ -23,15 +23,18 @@ void sockets_init(struct sockets *sockets, uv_loop_t *loop,
 /* Call it after curl_multi_cleanup. */
 void sockets_free(struct sockets *sockets);
 
-/* Opens a connection's socket. `peer` stands for the host and port. On failure it returns
- * CURL_SOCKET_BAD and leaves errno set. */
-curl_socket_t sockets_open(struct sockets *sockets, const struct curl_sockaddr *address,
-                           int64_t peer);
+/* Opens a socket to dial with. On failure it returns CURL_SOCKET_BAD and leaves errno set. */
+curl_socket_t sockets_open(struct sockets *sockets, const struct curl_sockaddr *address);
 
-/* CURLOPT_CLOSESOCKETFUNCTION and CURLMOPT_SOCKETFUNCTION. `context` is the struct sockets. */
+/* Call it once a socket has connected. `peer` stands for the host and port. */
+void sockets_adopt(struct sockets *sockets, curl_socket_t descriptor, int64_t peer);
+
+/* CURLOPT_CLOSESOCKETFUNCTION. `context` is the struct sockets. */
 int sockets_on_close(void *context, curl_socket_t descriptor);
-int sockets_on_interest(CURL *easy, curl_socket_t descriptor, int interest, void *context,
-                        void *unused);
+
+/* Takes what CURLMOPT_SOCKETFUNCTION is told. */
+void sockets_set_interest(struct sockets *sockets, CURL *easy, curl_socket_t descriptor,
+                          int interest);
 
 /* After a failure on the connection with this local port: takes out of use the connections to
  * `peer` that have been silent since `since_ms`, on the loop's clock. */

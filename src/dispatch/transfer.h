@@ -28,6 +28,12 @@ struct attempt {
     struct sockaddr_storage address; /* the last that was dialled */
     socklen_t address_size;
 
+    /* libcurl races the two families, with one socket of each at a time. */
+    bool is_dialling;
+    bool has_dropped_socket;
+    curl_socket_t ipv4_socket;
+    curl_socket_t ipv6_socket;
+
     bool connected;
     int local_port;
     uint64_t sent_ms; /* on the loop's clock */

@@ -1,10 +1,23 @@
 """Trouble below HTTP: names, connections and timeouts."""
 
+import contextlib
+import socket
+
 import pytest
-from support import NO_RETRY_SOON, QUICK_RETRIES, Hold, Raw, Reset, Silence, wait_until
+from support import NO_BREAKER, NO_RETRY_SOON, QUICK_RETRIES, Hold, Raw, Reset, Silence, wait_until
 
 # Far beyond a test's patience: whatever waits for this fails the test.
 FOREVER_MS = 600_000
+
+
+@contextlib.contextmanager
+def stalled_listener(host, port=0):
+    """Yields a port where connecting hangs, because its queue is full."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    with socket.create_server((host, port), family=family, backlog=0) as listener:
+        port = listener.getsockname()[1]
+        with socket.create_connection((host, port)):
+            yield port
 
 
 def test_a_connection_is_reused(daemon, receiver):
@@ -27,6 +40,30 @@ def test_a_names_second_address_is_tried_within_one_attempt(daemon, receivers):
     daemon.dns.set("two.test", refusing.host, receiver.host)
     event_id = daemon.send(url=receiver.url(host="two.test"))
     assert len(daemon.wait_for_state(event_id, "delivered")["attempts"]) == 1
+
+
+@pytest.mark.parametrize("stalled", ["127.0.0.3", "::1"])
+def test_an_address_that_stalls_gives_way_to_the_next(daemons, receivers, canary, stalled):
+    daemon = daemons(NO_RETRY_SOON | {"delivery.connect_timeout": "4s"})
+    receiver = receivers(host="127.0.0.2")
+    daemon.dns.set("two.test", stalled, receiver.host)
+    with stalled_listener(stalled, receiver.port):
+        delivery = daemon.wait_for_attempts(daemon.send(url=receiver.url(host="two.test")))
+    assert [attempt["status"] for attempt in delivery["attempts"]] == [200]
+    canary(daemon)
+
+
+def test_connects_that_time_out_leave_their_descriptors_fit_for_use(daemons, receiver):
+    """The shortest timeouts end a socket before the loop has come to watch it."""
+    daemon = daemons(NO_RETRY_SOON | NO_BREAKER)
+    with stalled_listener("127.0.0.1") as port:
+        for timeout in ("1ms", "2ms", "100ms"):
+            endpoint = daemon.add_endpoint(f"http://127.0.0.1:{port}/{timeout}", timeout=timeout)
+            for event_id in daemon.send_batch([{"endpoint": endpoint["id"]}] * 20):
+                assert "time" in daemon.wait_for_attempts(event_id)["attempts"][0]["error"].lower()
+    daemon.disconnect()
+    for event_id in daemon.send_batch([{"url": receiver.url()}] * 10):
+        assert daemon.wait_for_attempts(event_id)["attempts"][0]["status"] == 200
 
 
 def test_a_stuck_lookup_times_out_and_blocks_nothing(daemons, receiver, canary):
