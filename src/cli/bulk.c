@@ -4,6 +4,7 @@
 #include "fields.h"
 #include "json.h"
 #include "output.h"
+#include "pages.h"
 #include "prompt.h"
 
 #include "hookline/base/clock.h"
@@ -93,6 +94,9 @@ static int count_and_ask(struct client *client, const struct args *args, const s
         if (!client_print_json(client)) {
             output_line(matched == 0 ? "Nothing to %s: %s match." : "Would %s %s.", bulk->verb,
                         rows.text);
+        }
+        if (matched == 0) {
+            pages_note_unknown_endpoint(client, args);
         }
         return STATUS_DONE;
     }

@@ -5,8 +5,10 @@
 #include "times.h"
 
 #include "hookline/base/mem.h"
+#include "hookline/base/units.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { LABEL_WIDTH = 17 };
@@ -63,6 +65,13 @@ static enum style append_relative(struct buf *out, struct span row, const char *
 static enum style append_milliseconds(struct buf *out, struct span row, const char *path)
 {
     buf_append_text(out, times_rounded(json_integer(row, path)).text);
+    return STYLE_PLAIN;
+}
+
+static enum style append_rate(struct buf *out, struct span row, const char *path)
+{
+    double per_second = strtod(json_text(row, path).text, NULL);
+    buf_append_text(out, per_second > 0 ? units_format_rate(per_second).text : "no limit");
     return STYLE_PLAIN;
 }
 
@@ -135,6 +144,7 @@ static enum style (*const formats[])(struct buf *out, struct span row, const cha
     [CELL_RELATIVE] = append_relative, [CELL_MS] = append_milliseconds,
     [CELL_URL] = append_url,           [CELL_HOLD] = append_hold,
     [CELL_LIST] = append_list,         [CELL_OUTCOME] = append_outcome,
+    [CELL_RATE] = append_rate,
 };
 
 enum style cell_append(struct buf *out, struct span row, const char *path, enum cell_format format)

@@ -10,6 +10,7 @@ enum cell_format {
     CELL_TIME,     /* the time, and how long ago that is */
     CELL_RELATIVE, /* "6h ago" on a terminal, otherwise as the API gave it */
     CELL_MS,
+    CELL_RATE,
     CELL_URL,     /* without its scheme on a terminal, to save room */
     CELL_LIST,    /* an array of strings, or an object of them */
     CELL_OUTCOME, /* the path is a prefix for "status" and "error" */

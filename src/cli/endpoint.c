@@ -42,7 +42,7 @@ static const struct detail particulars[] = {
     {"Schemes", "schemes", CELL_LIST},
     {"Policy", "policy", CELL_TEXT},
     {"Concurrency", "concurrency", CELL_NUMBER},
-    {"Rate a second", "rate", CELL_TEXT},
+    {"Rate", "rate", CELL_RATE},
     {"Timeout", "timeout", CELL_TEXT},
     {"Old secret until", "grace_until", CELL_TIME},
     {"Secret", "secret", CELL_TEXT},

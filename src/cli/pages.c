@@ -5,7 +5,7 @@
 
 #include "hookline/base/number.h"
 
-enum { DEFAULT_LIMIT = 50, MAX_PAGE_ROWS = 1000 };
+enum { DEFAULT_LIMIT = 50, MAX_PAGE_ROWS = 1000, NOT_FOUND = 404 };
 
 const struct flag pages_flags[] = {
     {"limit", FLAG_COUNT, "N", NULL, "show at most N rows (default 50; 0 shows all)"},
@@ -89,7 +89,16 @@ static void print_json(struct pages *pages)
     }
 }
 
-static void print_table(struct pages *pages, const struct listing *listing)
+void pages_note_unknown_endpoint(struct client *client, const struct args *args)
+{
+    const char *id = args_value(args, "endpoint");
+    if (id != NULL && !client_try(client, &(struct request){.path = "/v1/endpoints", .id = id}) &&
+        client->status == NOT_FOUND) {
+        output_note("There is no endpoint '%s'; see 'hookline endpoint list'.", id);
+    }
+}
+
+static void print_table(struct pages *pages, const struct args *args, const struct listing *listing)
 {
     struct table table = {.columns = listing->columns};
     struct span row;
@@ -102,6 +111,7 @@ static void print_table(struct pages *pages, const struct listing *listing)
     }
     if (!table.has_title) {
         output_note("No %s%s.", listing->rows, pages->filters.size > 0 ? " match" : "");
+        pages_note_unknown_endpoint(pages->client, args);
     } else if (pages->cursor.size > 0) {
         output_note("There are more; --limit 0 shows all.");
     }
@@ -118,7 +128,7 @@ int pages_list(struct client *client, const struct args *args, const struct list
     if (client->json) {
         print_json(&pages);
     } else {
-        print_table(&pages, listing);
+        print_table(&pages, args, listing);
     }
     return pages_finish(&pages) ? STATUS_DONE : STATUS_FAILED;
 }

@@ -37,3 +37,6 @@ struct listing {
 
 /* A whole `list` command. Returns the exit status. */
 int pages_list(struct client *client, const struct args *args, const struct listing *listing);
+
+/* For when no row matched: a mistyped --endpoint must not pass for one with nothing to show. */
+void pages_note_unknown_endpoint(struct client *client, const struct args *args);

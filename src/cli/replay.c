@@ -39,6 +39,8 @@ static void print_outcome(const struct client *client)
     if (json_integer(replay, "skipped") > 0) {
         output_line("Skipped %s: erased events, or endpoints that are disabled or removed.",
                     output_number(json_integer(replay, "skipped")).text);
+        output_line(
+            "Resume a disabled endpoint with 'hookline endpoint resume', and replay again.");
     }
 }
 
@@ -71,6 +73,13 @@ static bool watch(struct client *client, const char *id)
     return watching;
 }
 
+static bool has_failed(struct span replay)
+{
+    bool skipped_all = json_is(replay, "state", "done") && json_integer(replay, "queued") == 0 &&
+                       json_integer(replay, "skipped") > 0;
+    return skipped_all || json_is(replay, "state", "cancelled");
+}
+
 int replay_follow(struct client *client, const struct args *args)
 {
     struct json_text id = json_text(client_answer(client), "id");
@@ -85,7 +94,7 @@ int replay_follow(struct client *client, const struct args *args)
         return STATUS_FAILED;
     }
     print_outcome(client);
-    return json_is(client_answer(client), "state", "cancelled") ? STATUS_FAILED : STATUS_DONE;
+    return has_failed(client_answer(client)) ? STATUS_FAILED : STATUS_DONE;
 }
 
 static int call_watch(struct client *client, const struct args *args)

@@ -63,6 +63,21 @@ def test_purge_asks_and_deletes_only_what_it_counted(daemon, receivers, dead, re
     assert daemon.status()["dlq"] == left
 
 
+def test_a_mistyped_endpoint_is_told_from_one_without_rows(daemon, dead):
+    for command in ("list", "replay"):
+        assert "no endpoint 'cmr'" in daemon.cli("dlq", command, "--endpoint", "cmr").stderr
+        quiet = daemon.cli("dlq", command, "--endpoint", "crm", "--type", "c")
+        assert quiet.returncode == 0 and "no endpoint" not in quiet.stderr
+
+
+def test_a_replay_that_skips_every_row_fails_and_says_what_to_do(daemon, receivers):
+    daemon.add_endpoint(receivers(410).url(), id="gone", rate="10/m")
+    daemon.wait_for_state(daemon.send(), "dead")
+    result = daemon.cli("dlq", "replay", "--all")
+    assert result.returncode == 1 and "hookline endpoint resume" in result.stdout
+    assert re.search(r"Rate +10/m\n", daemon.cli("endpoint", "show", "gone").stdout)
+
+
 def test_replay_by_filter_and_by_id(daemon, dead):
     assert daemon.cli("dlq", "replay", "--all", "--dry-run").stdout.startswith("Would replay 5 ")
     assert "is done: 3 of 3 queued" in daemon.cli("dlq", "replay", "--type", "a").stdout
