@@ -138,6 +138,29 @@ def test_an_endpoint_is_added_tested_paused_rotated_and_deleted(browser, daemon,
     browser.wait_for("No endpoints yet")
 
 
+def test_a_skipped_replay_is_explained_and_its_alert_can_be_followed(browser, daemons, receivers):
+    daemon = daemons({"alerts.url": receivers().url()})
+    daemon.add_endpoint(receivers(410).url(), id="shop", rate="10/m")
+    event_id = daemon.send()
+    daemon.wait_for_state(event_id, "dead")
+
+    browser.open(daemon, f"events/{event_id}")
+    browser.click("Replay")
+    browser.wait_for("Resume a disabled one first")
+    browser.click("shop")
+    browser.wait_for("10 a minute", within=".facts")
+    browser.click("Dead letters", "nav a")
+    browser.click("Replay")
+    browser.wait_for("Nothing was replayed", "Resume a disabled one first", within=".replay")
+
+    daemon.wait_for_counts(delivered=2)
+    browser.open(daemon, "events?tenant=hookline")
+    browser.click("endpoint.disabled")
+    browser.click("hookline:alerts")
+    browser.wait_for("Declared in the settings", within=".facts")
+    assert not {"Edit", "Delete", "Rotate secret"} & set(browser.texts("main button"))
+
+
 def test_markup_in_every_field_stays_text(browser, daemons, receivers):
     daemon = daemons(NO_BREAKER | NO_RETRY_SOON)
     mark = MARKUP.format

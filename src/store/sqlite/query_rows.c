@@ -54,7 +54,7 @@ static const char ENDPOINT[] =
     "SELECT id, url, tenant, description, event_types AS [event_types:list],"
     " coalesce(headers, '{}') AS [headers:json], schemes AS [schemes:list], policy, concurrency,"
     " rate, timeout_ms AS [timeout:duration], ca_pem, client_cert_pem,"
-    " kind = 0 AS [implicit:bool], kind = 2 AS [declared:bool],"
+    " kind = 0 AS [implicit:bool], kind IN (2, 3) AS [declared:bool],"
     " state AS [state:endpoint_state], breaker_until_ms AS [breaker:breaker],"
     " iif(breaker_until_ms > ?2, breaker_until_ms, NULL) AS [breaker_until:time],"
     " iif(hold_until_ms > ?2, hold_until_ms, NULL) AS [hold_until:time],"

@@ -49,9 +49,20 @@ export function go(address) {
   }
 }
 
-/** Ids hold only letters, digits, "_" and "-", so they need no decoding. */
+/**
+ * A stray "%" is left as it is.
+ * @param {string} text
+ */
+function decoded(text) {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
+
 export function currentAddress() {
   const [, section = "", id = "", search = ""] =
     location.hash.match(/^#\/?([^/?]*)\/?([^?]*)\??(.*)$/) ?? [];
-  return { section, id, query: Object.fromEntries(new URLSearchParams(search)) };
+  return { section, id: decoded(id), query: Object.fromEntries(new URLSearchParams(search)) };
 }

@@ -18,6 +18,12 @@ const UNITS = [
   { name: "s", ms: 1000 },
 ];
 
+const PERIODS = [
+  { name: "a second", seconds: 1 },
+  { name: "a minute", seconds: 60 },
+  { name: "an hour", seconds: 3600 },
+];
+
 /** @param {number} value */
 export const count = (value) => WHOLE.format(value);
 
@@ -50,6 +56,12 @@ export function duration(ms) {
   const unit = UNITS.find((each) => ms >= each.ms) ?? { name: "ms", ms: 1 };
   const amount = ms / unit.ms;
   return `${Number(amount.toFixed(amount < 10 ? 1 : 0))} ${unit.name}`;
+}
+
+/** @param {number} perSecond Above 0. */
+export function pace(perSecond) {
+  const period = PERIODS.find((each) => perSecond * each.seconds >= 1) ?? PERIODS[2];
+  return `${count(perSecond * period.seconds)} ${period.name}`;
 }
 
 /** @param {string} time */

@@ -32,5 +32,8 @@ export const WHY_CLOSED = {
   backlog_full: "the backlog is at intake.max_backlog. Repair the worst endpoints, or raise it.",
 };
 
+export const WHY_SKIPPED =
+  "A replay skips erased events, and endpoints that are deleted or disabled. Resume a disabled one first.";
+
 /** @param {string} reason */
 export const reasonName = (reason) => (reason === "tls" ? "TLS" : reason.replaceAll("_", " "));

@@ -3,7 +3,7 @@
 import { itemAddress, itemPath, listAddress, withQuery } from "../lib/address.js";
 import { get } from "../lib/api.js";
 import { html } from "../lib/dom.js";
-import { capitalised, count, plural } from "../lib/format.js";
+import { capitalised, count, pace, plural } from "../lib/format.js";
 import { linkSwitch } from "../parts/controls.js";
 import { card, facts, figures, heading } from "../parts/layout.js";
 import { live } from "../parts/live.js";
@@ -82,7 +82,7 @@ function settings(endpoint) {
     "Event types": !endpoint.implicit && (event_types ? event_types.join(", ") || "None" : "All"),
     "Retry policy": endpoint.policy ?? "default",
     Concurrency: concurrency !== null && count(concurrency),
-    Rate: rate !== null && (rate > 0 ? `${count(rate)} a second` : "No limit"),
+    Rate: rate !== null && (rate > 0 ? pace(rate) : "No limit"),
     Timeout: endpoint.timeout,
     Headers: lines && code(lines),
     Signatures: endpoint.schemes?.join(", "),

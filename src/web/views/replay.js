@@ -4,6 +4,7 @@ import { itemPath } from "../lib/address.js";
 import { get, news, send } from "../lib/api.js";
 import { html } from "../lib/dom.js";
 import { count, plural } from "../lib/format.js";
+import { WHY_SKIPPED } from "../lib/words.js";
 import { action, isFiltered, labelledFields } from "../parts/controls.js";
 import { ask } from "../parts/dialog.js";
 import { facts } from "../parts/layout.js";
@@ -66,12 +67,14 @@ function progressCard({ id, state, matched, queued, skipped }) {
   const counts = muted(`${count(queued)} of ${count(matched)} queued${skips}`);
   const stop = state === "running" && action("Stop", () => send("DELETE", itemPath("replays", id)));
   const value = state === "done" ? matched : queued + skipped;
+  const title = state === "done" && queued === 0 ? "Nothing was replayed" : TITLES[state];
   return html(
     "section",
     { class: "card replay" },
-    html("h2", {}, TITLES[state], counts),
+    html("h2", {}, title, counts),
     html("progress", { max: matched, value, "aria-label": "Replay progress" }),
     stop,
+    skipped > 0 && html("p", { class: "muted" }, WHY_SKIPPED),
   );
 }
 

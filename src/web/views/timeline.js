@@ -1,10 +1,10 @@
 // An event's history: each delivery with its attempts, and how it ended or why it waits.
 
-import { itemAddress } from "../lib/address.js";
-import { send } from "../lib/api.js";
+import { itemAddress, itemPath } from "../lib/address.js";
+import { get, send } from "../lib/api.js";
 import { html } from "../lib/dom.js";
 import { capitalised, duration, plural } from "../lib/format.js";
-import { reasonName, WHY_DEAD, WHY_WAITING } from "../lib/words.js";
+import { reasonName, WHY_DEAD, WHY_SKIPPED, WHY_WAITING } from "../lib/words.js";
 import { action } from "../parts/controls.js";
 import { ask } from "../parts/dialog.js";
 import { toast } from "../parts/notices.js";
@@ -12,11 +12,14 @@ import { muted, STATE_TONES, stateBadge, timeAgo, timeAt } from "../parts/values
 
 /**
  * @import { Children } from "../lib/dom.js"
- * @import { Attempt, Progress, WholeEvent } from "../lib/types.js"
+ * @import { Attempt, Progress, Replay, WholeEvent } from "../lib/types.js"
  */
 
 /** A wide fan-out shows this many deliveries, those that did not succeed first. */
 const MAX_DELIVERIES = 200;
+
+/** A replay of one delivery ends at once, unless it must wait for room in the backlog. */
+const REPLAY_POLL = { times: 20, intervalMs: 100 };
 
 /**
  * @param {string} tone
@@ -57,10 +60,25 @@ function lastStep({ state, reason, waiting_for, next_attempt_at, finished_at, in
   return step(STATE_TONES[state], html("strong", {}, title), finished_at, why);
 }
 
+/** @param {Replay} replay */
+async function ended(replay) {
+  for (let polls = 0; replay.state === "running" && polls < REPLAY_POLL.times; polls++) {
+    await new Promise((resolve) => setTimeout(resolve, REPLAY_POLL.intervalMs));
+    replay = await get(itemPath("replays", replay.id));
+  }
+  return replay;
+}
+
 /** @param {Progress} delivery */
 async function repeat({ id, state }) {
-  const { matched } = await send("POST", "replays", { delivery_id: id, state });
-  toast(matched > 0 ? "Queued to be sent again" : "This delivery can no longer be sent again");
+  const replay = await ended(await send("POST", "replays", { delivery_id: id, state }));
+  if (replay.queued > 0) {
+    toast("Queued to be sent again");
+  } else if (replay.state === "running") {
+    toast("It will be queued once the backlog has room");
+  } else {
+    throw new Error(replay.skipped > 0 ? WHY_SKIPPED : "This delivery can no longer be sent again");
+  }
 }
 
 /** @param {Progress} delivery */
