@@ -14,7 +14,7 @@ PRETTIER := $(NODE_BIN)/prettier --log-level warn --print-width 100
 BLACK := $(PYTHON) -m black --quiet --line-length 100
 PURE_OBJECTS := $(filter $(BUILD)/src/policy/% $(BUILD)/src/sched/%,$(OBJECTS))
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/%.tidy,$(SOURCES) $(UNIT_SOURCES) $(SUPPORT_SOURCES) \
-	$(FUZZ_SOURCES))
+	$(FUZZ_SOURCES) $(BENCH_SOURCES))
 PRELOAD_TIDY_STAMPS := $(PRELOAD_SOURCES:%.c=$(BUILD)/%.tidy)
 LINTS := lint-format lint-python lint-shell lint-web lint-layers lint-tidy
 

@@ -1,5 +1,6 @@
 /* The address guard's three checks: on the URL, before each connect, and before each request, as a
- * pooled connection may have been opened under other rules. Loop thread. */
+ * pooled connection may have been opened under other rules. The first runs on the loop thread, the
+ * others on the courier's. */
 #include "guard.h"
 
 #include "shortage.h"
@@ -10,7 +11,7 @@
 /* `address` is NULL if it could not be read. */
 static bool check_address(struct transfer *transfer, const struct address *address, int port)
 {
-    const struct egress *egress = transfer->commons->options.egress;
+    struct transfer_commons *commons = transfer->commons;
     struct error *error = &transfer->own_error;
     if (transfer->attempt.proxied) {
         return true; /* it is the proxy's, which the operator chose */
@@ -18,9 +19,14 @@ static bool check_address(struct transfer *transfer, const struct address *addre
     if (address == NULL) {
         return error_set(error, "the address is neither IPv4 nor IPv6");
     }
-    return transfer->attempt.unguarded
-               ? egress_check_listener(egress, address, port, error)
-               : egress_check_address(egress, transfer->target.host, address, port, error);
+    /* A reload frees the old rules once it has put the new ones in place. */
+    pthread_mutex_lock(&commons->lock);
+    const struct egress *egress = commons->options.egress;
+    bool allowed = transfer->attempt.unguarded
+                       ? egress_check_listener(egress, address, port, error)
+                       : egress_check_address(egress, transfer->target.host, address, port, error);
+    pthread_mutex_unlock(&commons->lock);
+    return allowed;
 }
 
 bool guard_check_target(struct transfer *transfer)

@@ -3,8 +3,8 @@
 #include "result.h"
 
 #include "fault.h"
-#include "hookline/base/clock.h"
 #include "hookline/base/mem.h"
+#include "hookline/base/number.h"
 #include "hookline/policy/headers.h"
 #include "redact.h"
 #include "shortage.h"
@@ -128,7 +128,7 @@ static void set_curl_fault(struct transfer *transfer, CURLcode code)
         .shortage = shortage != NULL,
         .connected = attempt->connected,
         .has_client_certificate = attempt->has_client_certificate,
-        .awaits_judgement = transfer->client_auth.awaits_judgement,
+        .awaits_judgement = attempt->awaits_judgement,
     };
     enum fault fault = fault_classify(&evidence);
     bool refused = fault == FAULT_TLS && fault_is_refused_client(&evidence);
@@ -157,9 +157,9 @@ static void read_outcome(struct transfer *transfer, CURLcode code)
     }
 }
 
-const struct dispatch_result *result_build(struct transfer *transfer, CURLcode code)
+const struct dispatch_result *result_build(struct transfer *transfer)
 {
-    int64_t duration_us = clock_monotonic_us() - transfer->attempt.started_us;
+    int64_t duration_us = number_max(transfer->attempt.ended_us - transfer->attempt.started_us, 0);
     transfer->result = (struct dispatch_result){
         .outcome.duration_ms = duration_us / 1000,
         .duration_us = duration_us,
@@ -167,7 +167,7 @@ const struct dispatch_result *result_build(struct transfer *transfer, CURLcode c
     if (transfer->attempt.own_fault != FAULT_NONE) {
         set_fault(transfer, transfer->attempt.own_fault, transfer->own_error.text);
     } else {
-        read_outcome(transfer, code);
+        read_outcome(transfer, transfer->attempt.code);
     }
     return &transfer->result;
 }

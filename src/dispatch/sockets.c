@@ -1,4 +1,5 @@
-/* Watches libcurl's sockets, and retires pooled connections that have gone silent. Loop thread.
+/* Watches libcurl's sockets, and retires pooled connections that have gone silent. The courier's
+ * thread.
  *
  * libcurl drops its interest in a connection after each request and renews it for the next. Doing
  * as it says would cost several system calls a request, so a pooled connection stays watched for

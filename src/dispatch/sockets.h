@@ -1,4 +1,4 @@
-/* libcurl's sockets on the event loop. Loop thread. */
+/* libcurl's sockets on the event loop. The courier's thread. */
 #pragma once
 
 #include "hookline/base/list.h"

@@ -1,4 +1,5 @@
-/* Sets up libcurl's easy handle for an attempt. Loop thread. */
+/* Sets up libcurl's easy handle for an attempt. Loop thread, but the callbacks run on the
+ * courier's. */
 #include "transfer.h"
 
 #include "guard.h"
@@ -106,9 +107,6 @@ static void set_connection_options(struct transfer *transfer,
                                    const struct dispatch_request *request)
 {
     CURL *easy = transfer->easy;
-    bool fresh = request->fresh_connection ||
-                 sockets_has_suspect(&transfer->commons->sockets, transfer->peer);
-    curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, (long)fresh);
 
     /* A handshake soon tells whether one connection can serve all. Plain HTTP has none, and there
      * the others would wait for the first answer. */
@@ -163,9 +161,9 @@ static void begin_attempt(struct transfer *transfer, const struct dispatch_reque
         .started_us = clock_monotonic_us(),
         .unguarded = request->unguarded,
         .has_client_certificate = request->endpoint->client_cert_pem != NULL,
+        .wants_fresh_connection = request->fresh_connection,
         .proxied = proxy != NULL && proxy[0] != '\0',
     };
-    client_auth_reset(&transfer->client_auth);
     transfer->curl_error[0] = '\0';
     buf_clear(&transfer->answer);
     buf_clear(&transfer->url);
@@ -188,7 +186,6 @@ struct transfer *transfer_new(struct transfer_commons *commons)
 
 void transfer_free(struct transfer *transfer)
 {
-    client_auth_reset(&transfer->client_auth);
     curl_easy_cleanup(transfer->easy);
     buf_free(&transfer->url);
     url_clear(&transfer->target);

@@ -1,5 +1,5 @@
 /* One attempt in libcurl's hands. A transfer is used again and again, for its easy handle and its
- * buffers. Loop thread. */
+ * buffers. The loop thread prepares it and reads its result; in between it is the courier's. */
 #pragma once
 
 #include "client_auth.h"
@@ -7,11 +7,15 @@
 #include "request_headers.h"
 #include "sockets.h"
 
+#include <pthread.h>
+
 /* What all of a dispatcher's transfers share. */
 struct transfer_commons {
+    pthread_mutex_t
+        lock; /* the loop thread changes `options` under it, and the courier reads them */
     struct dispatch_options options;
-    int64_t configured_us; /* when `options` last changed, on the monotonic clock */
-    struct sockets sockets;
+    int64_t configured_us;  /* when `options` last changed, on the monotonic clock */
+    struct sockets sockets; /* the courier's */
 };
 
 /* What is known of the current attempt. Each starts with this zeroed. */
@@ -20,6 +24,7 @@ struct attempt {
     bool unguarded;
     bool proxied;
     bool has_client_certificate;
+    bool wants_fresh_connection;
 
     enum fault own_fault; /* found by us rather than by libcurl; `own_error` explains it */
     bool address_refused; /* by the guard; `own_error` says why */
@@ -36,8 +41,12 @@ struct attempt {
 
     bool connected;
     int local_port;
-    uint64_t sent_ms; /* on the loop's clock */
+    uint64_t sent_ms; /* on the courier's clock */
     size_t received_bytes;
+
+    CURLcode code;
+    int64_t ended_us;      /* 0 if it never reached the courier */
+    bool awaits_judgement; /* as client_auth had it at the end */
 };
 
 struct transfer {

@@ -2,9 +2,7 @@
 #include "worker.h"
 
 #include "hookline/base/mem.h"
-
-#include <signal.h>
-#include <stdlib.h>
+#include "hookline/base/thread.h"
 
 /* Returns NULL once the worker is stopping and has nothing left to do. */
 static struct batch *wait_for_batch(struct worker *worker)
@@ -38,12 +36,6 @@ static void *worker_main(void *argument)
 {
     struct worker *worker = argument;
 
-    /* Signals belong to the loop thread. */
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, NULL);
-    pthread_setname_np(pthread_self(), worker->job->thread_name);
-
     for (struct batch *batch; (batch = wait_for_batch(worker)) != NULL;) {
         worker->job->run(worker->backend, batch);
         hand_back(worker, batch);
@@ -62,9 +54,7 @@ void worker_start(struct worker *worker, const struct worker_job *job, struct ba
     list_init(&worker->finished);
     pthread_mutex_init(&worker->lock, NULL);
     pthread_cond_init(&worker->wake, NULL);
-    if (pthread_create(&worker->thread, NULL, worker_main, worker) != 0) {
-        abort(); /* Only exhausted memory does this, and mem.h answers that the same way. */
-    }
+    worker->thread = thread_start(job->thread_name, worker_main, worker);
 }
 
 void worker_add(struct worker *worker, struct list *requests)

@@ -57,6 +57,6 @@ void dispatch_send(struct dispatcher *dispatcher, const struct dispatch_request 
 /* During the callback: appends the headers as sent, as a JSON object with credentials masked. */
 void dispatch_append_sent_headers(const struct dispatch_result *result, struct buf *out);
 
-/* Ends every transfer with FAULT_LOCAL before it returns. The dispatcher is freed once the loop has
- * closed its handles. */
+/* Before it returns, every transfer has its callback: with FAULT_LOCAL, unless it had just ended.
+ * The dispatcher is freed once the loop has closed its handles. */
 void dispatch_close(struct dispatcher *dispatcher);
