@@ -1,6 +1,7 @@
 /* Counts connections and cuts off those that dribble, which an idle timeout never catches. Every
  * deadline is equally long, so a list keeps them in order. Loop thread. */
 #include "hookline/base/mem.h"
+#include "hookline/base/number.h"
 #include "internal.h"
 
 #include <stdlib.h>
@@ -8,6 +9,8 @@
 
 /* When connections are short, a client has this long to use its own. */
 enum { CROWDED_GRACE_MS = 1000 };
+
+enum { SWEEP_INTERVAL_MS = 1000 };
 
 static int64_t loop_now_ms(const struct http_server *server)
 {
@@ -21,18 +24,36 @@ static void cut_off(struct http_connection *connection)
     http_connection_stop_deadline(connection);
 }
 
-static void on_deadline(uv_timer_t *timer)
+/* 1 if bytes are waiting, 0 at the end of the stream, and otherwise -1. */
+static ssize_t peek(const struct http_connection *connection)
+{
+    char byte = 0;
+    return recv(connection->socket, &byte, 1, MSG_PEEK | MSG_DONTWAIT);
+}
+
+/* libmicrohttpd misses an end of stream that arrives together with the last bytes, and would keep
+ * the connection until its timeout. This wakes it, and leaves any answer free to go out. */
+static void notice_departure(const struct http_connection *connection)
+{
+    if (peek(connection) == 0) {
+        shutdown(connection->socket, SHUT_RD);
+    }
+}
+
+static void on_sweep(uv_timer_t *timer)
 {
     struct http_server *server = timer->data;
-    while (!list_is_empty(&server->reading)) {
-        struct http_connection *oldest =
-            CONTAINER_OF(server->reading.next, struct http_connection, link);
-        int64_t left_ms = oldest->deadline_ms - loop_now_ms(server);
-        if (left_ms > 0) {
-            uv_timer_start(timer, on_deadline, (uint64_t)left_ms, 0);
-            return;
+    for (struct list *link = server->reading.next; link != &server->reading;) {
+        struct http_connection *connection = CONTAINER_OF(link, struct http_connection, link);
+        link = link->next;
+        if (connection->deadline_ms <= loop_now_ms(server)) {
+            cut_off(connection);
+        } else {
+            notice_departure(connection);
         }
-        cut_off(oldest);
+    }
+    if (list_is_empty(&server->reading)) {
+        uv_timer_stop(timer);
     }
 }
 
@@ -43,8 +64,9 @@ void http_connection_start_deadline(struct http_connection *connection)
     list_remove(&connection->link);
     list_append(&server->reading, &connection->link);
     if (!uv_is_active((uv_handle_t *)&server->deadline_timer)) {
-        uv_timer_start(&server->deadline_timer, on_deadline, (uint64_t)server->options.deadline_ms,
-                       0);
+        uint64_t interval_ms =
+            (uint64_t)number_min(SWEEP_INTERVAL_MS, server->options.deadline_ms / 4);
+        uv_timer_start(&server->deadline_timer, on_sweep, interval_ms, interval_ms);
     }
 }
 
@@ -59,13 +81,6 @@ int64_t http_connection_stalled_ms(const struct http_connection *connection)
     return loop_now_ms(server) - (connection->deadline_ms - server->options.deadline_ms);
 }
 
-/* Then the delay may be ours, and a whole request may be waiting. */
-static bool has_unread_bytes(const struct http_connection *connection)
-{
-    char byte = 0;
-    return recv(connection->socket, &byte, 1, MSG_PEEK | MSG_DONTWAIT) > 0;
-}
-
 void http_connection_make_room(struct http_server *server)
 {
     LIST_EACH (link, &server->reading) {
@@ -73,7 +88,8 @@ void http_connection_make_room(struct http_server *server)
         if (http_connection_stalled_ms(connection) < CROWDED_GRACE_MS) {
             return;
         }
-        if (!has_unread_bytes(connection)) {
+        /* With bytes unread, the delay may be ours, and a whole request may be waiting. */
+        if (peek(connection) <= 0) {
             cut_off(connection);
             return;
         }

@@ -153,6 +153,18 @@ def test_clients_that_leave_do_no_harm(daemon, connect):
     daemon.send()
 
 
+@pytest.mark.parametrize("size", [20, -3], ids=["in the head", "in the body"])
+def test_a_client_that_leaves_with_its_last_bytes_is_let_go(daemon, connect, size):
+    daemon.signal(signal.SIGSTOP)
+    try:
+        client = connect(daemon)
+        client.sendall(whole_post()[:size])
+        client.shutdown(socket.SHUT_WR)
+    finally:
+        daemon.signal(signal.SIGCONT)
+    assert read_to_end(client) == b""
+
+
 def test_past_the_connection_limit_a_client_takes_the_place_of_the_longest_idle(daemons, connect):
     daemon = daemons({"server.max_connections": 2})
     clients = []
