@@ -2,12 +2,16 @@
 
 TESTS ?= tests/e2e
 
+# A sanitizer can tell nothing about the package, a generated client or the dashboard's scripts.
+MARKS := not torture$(if $(filter -fsanitize=%,$(CFLAGS)), and not tooling)
+
 # End-to-end tests mostly wait, so there are more workers than cores.
 WORKERS ?= 5
 
 # The distribution's Python is the one that sees the distribution's modules.
 PYTHON := /usr/bin/python3
-PYTEST = HOOKLINE_BUILD='$(abspath $(BUILD))' $(PYTHON) -m pytest -n $(WORKERS)
+# Without cached bytecode, every worker would compile every test.
+PYTEST = PYTHONDONTWRITEBYTECODE= HOOKLINE_BUILD='$(abspath $(BUILD))' $(PYTHON) -m pytest -n $(WORKERS)
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 WITH_TSAN := BUILD=$(BUILD)/tsan CFLAGS='-O1 -g -fsanitize=thread'
@@ -31,7 +35,7 @@ test: ## Install missing packages, build, and run every test
 
 sanitize: ## The same under AddressSanitizer and UndefinedBehaviorSanitizer
 	@UBSAN_OPTIONS=print_stacktrace=1 $(MAKE) --no-print-directory test \
-		BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)'
+		BUILD=$(BUILD)/sanitize CFLAGS='-O0 -g1 $(SANITIZERS)'
 
 tsan: ## Run the end-to-end tests under ThreadSanitizer
 	@$(TOOLS)/packages install build run deb test
@@ -48,7 +52,7 @@ $(UNIT_RUNS): %.run: %
 	@$< 2>&1
 
 e2e: all preloads $(NODE_MODULES) ## Run the end-to-end tests only, or those in TESTS
-	$(PYTEST) -m 'not torture' $(TESTS)
+	$(PYTEST) -m '$(MARKS)' $(TESTS)
 
 torture: all preloads ## Run the long tests, with a new seed unless SEED is given
 	@seed=$(or $(SEED),$$(date +%s)) && echo "To repeat this run: make torture SEED=$$seed" && \

@@ -14,6 +14,7 @@ from support import CertificateAuthority, Daemon, Receiver  # noqa: E402
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "torture: a long test, which only `make torture` runs")
+    config.addinivalue_line("markers", "tooling: it tests no C code, so sanitizers leave it out")
 
 
 def pytest_terminal_summary(terminalreporter):

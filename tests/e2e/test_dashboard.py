@@ -9,6 +9,8 @@ from selenium.webdriver.common.keys import Keys
 from support import NO_BREAKER, NO_RETRY_SOON, Reply, wait_until
 from support.browser import Browser
 
+pytestmark = pytest.mark.tooling
+
 TOKENS = {role: f"{role}-0123456789abcdef0123456789" for role in ("send", "read", "admin")}
 
 # It has no space, so that it can be part of a URL too.

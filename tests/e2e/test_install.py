@@ -18,13 +18,6 @@ def scratch(open_receivers):
         yield made
 
 
-@pytest.fixture
-def package(scratch):
-    scratch.make("deb")
-    (path,) = scratch.build.glob("hookline_*.deb")
-    return path
-
-
 def dpkg(scratch, *arguments):
     """Runs dpkg, and the maintainer scripts, on the scratch root and its own package database."""
     (scratch.root / "var/lib/dpkg").mkdir(parents=True, exist_ok=True)
@@ -102,7 +95,7 @@ def test_settings_that_nobody_edited_follow_an_upgrade(scratch):
     assert settings.stat().st_mode & 0o777 == 0o600
 
 
-def test_the_package_states_its_version_and_needs(package):
+def expect_version_needs_and_modes(package):
     version = run_tool("dpkg-deb", "--field", package, "Version").strip()
     assert version in run_hookline("--version").stdout.split()
     depends = run_tool("dpkg-deb", "--field", package, "Depends")
@@ -112,7 +105,7 @@ def test_the_package_states_its_version_and_needs(package):
         assert re.match(r"[d-]rw[x-]r-[x-]r-[x-] root/root ", entry)
 
 
-def test_the_installed_package_delivers(scratch, package, receiver):
+def expect_installed_package_to_deliver(scratch, package, receiver):
     dpkg(scratch, "--install", package)
     assert "hookline:x:" in (scratch.root / "etc/passwd").read_text()
     assert os.path.islink(
@@ -124,8 +117,7 @@ def test_the_installed_package_delivers(scratch, package, receiver):
     expect_delivery_without_privilege(scratch.service(words), receiver)
 
 
-def test_the_package_keeps_edited_settings_until_purged_and_data_for_good(scratch, package):
-    dpkg(scratch, "--install", package)
+def expect_settings_kept_until_purged_and_data_for_good(scratch, package):
     settings = scratch.root / "etc/hookline/hookline.conf"
     settings.write_text(EDITED)
     data = scratch.root / "var/lib/hookline/hookline.db"
@@ -141,3 +133,13 @@ def test_the_package_keeps_edited_settings_until_purged_and_data_for_good(scratc
     assert not settings.exists()
     assert data.exists()
     assert not list((scratch.root / "etc").rglob("hookline.service"))
+
+
+@pytest.mark.tooling
+def test_the_package_from_building_to_purging(scratch, receiver):
+    """One test, since working out the package's dependencies takes many seconds."""
+    scratch.make("deb")
+    (package,) = scratch.build.glob("hookline_*.deb")
+    expect_version_needs_and_modes(package)
+    expect_installed_package_to_deliver(scratch, package, receiver)
+    expect_settings_kept_until_purged_and_data_for_good(scratch, package)

@@ -235,6 +235,7 @@ def run_tool(folder, name, *arguments):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+@pytest.mark.tooling
 def test_a_generated_client_compiles_and_sends_an_event(daemons, receiver, tmp_path):
     daemon = daemons(WITH_TOKENS)
     (tmp_path / "openapi.json").write_bytes(daemon.get("/openapi.json").body)
