@@ -1,6 +1,7 @@
 """More than the daemon can take: delivery goes on, good clients are served, memory is bounded."""
 
 import contextlib
+import json
 import os
 import sqlite3
 import threading
@@ -21,36 +22,42 @@ OPENINGS = {
 }
 
 
-def offer_ten_times_the_rate(daemons, receiver, rate, seconds):
-    """Returns the daemon and the counts, once all that it accepted has arrived."""
-    daemon = daemons({"delivery.rate": rate, "intake.max_backlog": rate})
-    events = [{"url": receiver.url(), "payload": "x" * KIB}] * (rate // 2)
-    accepted, refusals = [], 0
+def flood(daemons, receiver, rate, seconds):
+    """Aims at twelve times the delivery rate, and waits until all that was accepted has arrived.
+
+    Returns the daemon, the multiple of the rate that was really offered, and the counts as text.
+    """
+    backlog, batches_per_s = 2 * rate, 12
+    daemon = daemons({"delivery.rate": rate, "intake.max_backlog": backlog})
+    body = json.dumps([{"url": receiver.url(), "payload": "x" * KIB}] * rate)
+    accepted, refused = [], 0
     start = time.monotonic()
-    for tick in range(20 * seconds):
-        time.sleep(max(0, start + tick / 20 - time.monotonic()))
-        response = daemon.post(BATCH, events)
+    for tick in range(1, batches_per_s * seconds + 1):
+        time.sleep(max(0, start + tick / batches_per_s - time.monotonic()))
+        response = daemon.post(BATCH, body=body)
         if response.status == 202:
             accepted += [entry["id"] for entry in response.json["data"]]
         else:
             expect_problem(response, 503, "backlog_full")
-            refusals += 1
-    assert refusals > 0
-    assert len(accepted) > rate, "only delivery could have made room for these"
+            refused += rate
+    multiple = (len(accepted) + refused) / (time.monotonic() - start) / rate
+    assert refused > 0
+    assert len(accepted) > backlog, "only delivery could have made room for these"
     daemon.wait_for_counts(pending=0, delivered=len(accepted))
     assert sorted(receiver.event_ids) == sorted(accepted)
-    return daemon, f"{len(accepted)} accepted and delivered, {refusals * len(events)} refused"
+    return daemon, multiple, f"{len(accepted)} accepted and delivered, {refused} refused"
 
 
 def test_a_flood_is_refused_while_delivery_goes_on(daemons, receiver):
-    offer_ten_times_the_rate(daemons, receiver, rate=100, seconds=2)
+    flood(daemons, receiver, rate=100, seconds=2)
 
 
 @pytest.mark.torture
 def test_a_long_flood(daemons, receiver, report):
-    daemon, counts = offer_ten_times_the_rate(daemons, receiver, rate=500, seconds=30)
+    daemon, multiple, counts = flood(daemons, receiver, rate=500, seconds=30)
+    assert multiple >= 10, "the machine was too busy to offer the load"
     peak = check_peak(daemon, connections=1, bodies_bytes=MIB, concurrency=10, payload_bytes=KIB)
-    report(f"{counts}; {peak}")
+    report(f"offered {multiple:.1f} times the rate; {counts}; {peak}")
 
 
 def serve_through_a_crowd(daemon, receiver, count, opening):

@@ -1,11 +1,17 @@
 """Round after round of mixed work must not make the daemon grow."""
 
+import itertools
+import socket
+import time
+
 import pytest
 from support import NO_BREAKER, QUICK_RETRIES, Reset, Silence, wait_until
 from support.crowd import Crowd, post_head
 from support.usage import MIB, descriptor_count, memory_bytes
 
-ROUNDS = 60
+# An endpoint is remembered for a minute after its last use.
+WARM_UP_S = 65
+ROUNDS = 20
 SETTINGS = {
     **QUICK_RETRIES,
     **NO_BREAKER,
@@ -41,7 +47,10 @@ def operate_and_misbehave(daemon):
     for body in ("{", '{"payload":1,"url":"x"}') * 10:
         daemon.post("/v1/events", body=body).expect(400, 422)
     with Crowd(daemon) as crowd:
-        crowd.join(20, post_head("/v1/events", 1000) + b"{")
+        clients = crowd.join(20, post_head("/v1/events", 1000) + b"{")
+        for client in clients:
+            client.shutdown(socket.SHUT_WR)
+        assert [client.recv(1) for client in clients] == [b""] * len(clients)
 
 
 @pytest.mark.torture
@@ -49,20 +58,25 @@ def test_no_memory_or_descriptor_is_lost(daemons, receiver, report):
     daemon = daemons(SETTINGS)
     for path, reply in {"/500": 500, "/404": 404, "/reset": Reset(), "/hang": Silence()}.items():
         receiver.script(reply, path=path)
-    memory, descriptors = [], []
-    for number in range(ROUNDS):
-        deliver_and_fail(daemon, receiver, number)
-        operate_and_misbehave(daemon)
-        memory.append(memory_bytes(daemon))
-        descriptors.append(descriptor_count(daemon))
+    numbers = itertools.count()
 
-    # Caches fill in the first third. Pooled connections come and go, but a leak lifts the least.
-    third = ROUNDS // 3
-    early, late = (min(memory[start:][:third]) for start in (third, 2 * third))
-    few, many = (min(descriptors[start:][:third]) for start in (third, 2 * third))
-    assert late - early < MIB, memory
-    assert many - few < third // 2, descriptors
+    def run_round():
+        deliver_and_fail(daemon, receiver, next(numbers))
+        operate_and_misbehave(daemon)
+        return memory_bytes(daemon), descriptor_count(daemon)
+
+    def least_use():
+        """Pooled connections come and go, but a leak lifts the least."""
+        return map(min, zip(*(run_round() for _ in range(ROUNDS))))
+
+    warm_at = time.monotonic() + WARM_UP_S
+    while time.monotonic() < warm_at:
+        run_round()
+    early, few = least_use()
+    late, many = least_use()
+    assert late - early < MIB
+    assert many - few < ROUNDS // 2
     report(
-        f"{len(receiver.requests)} requests; from round {third} to {2 * third} and on, "
+        f"{len(receiver.requests)} requests in {next(numbers)} rounds; over {ROUNDS} rounds, "
         f"{early / MIB:.1f} to {late / MIB:.1f} MiB and {few} to {many} descriptors"
     )
