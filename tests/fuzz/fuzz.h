@@ -5,6 +5,7 @@
 #include "hookline/base/buf.h"
 #include "hookline/base/error.h"
 
+/* NOLINTNEXTLINE(readability-identifier-naming): libFuzzer fixes the name. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 #define REQUIRE(property) fuzz_require((property), #property, __FILE__, __LINE__)
