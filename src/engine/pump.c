@@ -1,7 +1,8 @@
 /* Asks the scheduler what to do, and does it. Loop thread. */
 #include "state.h"
 
-enum { MIN_SENDS_PER_TURN = 16, MAX_SENDS_PER_TURN = 128, MAX_ACTIONS_PER_TURN = 1024 };
+/* A longer run of sends would keep intake waiting. */
+enum { MAX_SENDS_PER_TURN = 64, MAX_ACTIONS_PER_TURN = 1024 };
 
 static void stay_awake(uv_idle_t *handle)
 {
@@ -30,25 +31,17 @@ static void perform(struct engine *engine, const struct sched_action *action)
     }
 }
 
-/* Short runs let intake reach the store sooner, so that sending overlaps the sync. But once sending
- * falls behind, deliveries would overflow to the disk, which costs far more than a longer run. */
-static int64_t sends_per_turn(const struct engine *engine)
-{
-    int64_t wanted = sched_load(engine->sched).queued / 4;
-    return number_min(number_max(wanted, MIN_SENDS_PER_TURN), MAX_SENDS_PER_TURN);
-}
-
 /* Returns false if it had to leave work for the next turn. */
 static bool perform_all(struct engine *engine, int64_t now_ms)
 {
     struct sched_action action;
-    int64_t sends_left = sends_per_turn(engine);
-    for (int actions = 0; actions < MAX_ACTIONS_PER_TURN && sends_left > 0; actions++) {
+    int sends = 0;
+    for (int actions = 0; actions < MAX_ACTIONS_PER_TURN && sends < MAX_SENDS_PER_TURN; actions++) {
         if (!sched_next(engine->sched, now_ms, &action)) {
             return true;
         }
         perform(engine, &action);
-        sends_left -= action.kind == SCHED_SEND;
+        sends += action.kind == SCHED_SEND;
     }
     return false;
 }

@@ -20,7 +20,6 @@ static void count(struct sched *sched, struct sched_endpoint *endpoint, const st
     lane_of(endpoint, job)->count += (uint32_t)change;
     endpoint->queued += change;
     endpoint->queued_bytes += bytes;
-    sched->queued += change;
     sched->queued_bytes += bytes;
 }
 

@@ -135,7 +135,6 @@ struct sched_load sched_load(const struct sched *sched)
     return (struct sched_load){
         .in_flight = sched->in_flight,
         .unrecorded = sched->unrecorded,
-        .queued = sched->queued,
         .queued_bytes = sched->queued_bytes,
         .endpoints = (int64_t)sched->endpoints.count,
         .fetches_wanted = sched->fetches_wanted,

@@ -121,7 +121,6 @@ struct sched {
 
     int64_t in_flight;
     int64_t unrecorded;
-    int64_t queued;
     int64_t queued_bytes;
     int64_t backing_off_until_ms; /* after a fault of our own */
     bool suspended;

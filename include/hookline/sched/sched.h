@@ -144,7 +144,6 @@ bool sched_is_paused(const struct sched *sched, int64_t endpoint_key);
 struct sched_load {
     int64_t in_flight;
     int64_t unrecorded; /* in flight or not yet settled: what a crash would send again */
-    int64_t queued;     /* jobs in memory that wait to be sent */
     int64_t queued_bytes;
     int64_t endpoints;
     int64_t fetches_wanted;
