@@ -117,15 +117,8 @@ def test_what_follows_a_failed_sync_survives_a_power_cut(daemons, receivers, dic
     """The next run reads the failed commit from the page cache, though the disk never got it."""
     daemon = daemons(start=False, shims=["trace"])
     power = Power(daemon)
-    event = {"url": receivers(Hold()).url(), "payload": 1}
-    daemon.start().send(**event)
-    daemon.kill()
-    power.catch_up()
-    first_events_sync = len(power.operations)
-
-    daemon = daemons(start=False, shims=["trace"])
-    power = Power(daemon)
-    power.fail_at(first_events_sync, and_after=True)
+    event = {"url": receivers(Hold()).url(), "payload": "the doomed commit"}
+    power.fail_sync_of(event["payload"])
     daemon.start().post("/v1/events", event).expect(503)
     assert daemon.wait_for_exit() == 1
     power.mend()

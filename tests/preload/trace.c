@@ -5,7 +5,8 @@
  * only recorded, and with $SHIM_TRACE_NO_SYNC not even that.
  *
  * Counting all but removals from 1, number $SHIM_TRACE_FAIL_AT fails with EIO. With
- * $SHIM_TRACE_FAIL_ON, so does each one after it. */
+ * $SHIM_TRACE_FAIL_ON, so does each one after it. Once a write has held the text
+ * $SHIM_TRACE_FAIL_SYNC_OF, the next sync fails, and all that follows. */
 
 #include "on_disk.h"
 
@@ -14,6 +15,7 @@
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/uio.h>
 
 enum kind { WRITE, TRUNCATE, SYNC, REMOVE };
@@ -50,6 +52,20 @@ static bool must_fail(void)
     return number == first || (number > first && getenv("SHIM_TRACE_FAIL_ON"));
 }
 
+static bool follows_marked_write(struct record record, const void *bytes)
+{
+    static atomic_bool marked;
+    static atomic_bool failing;
+    const char *mark = getenv("SHIM_TRACE_FAIL_SYNC_OF");
+    if (mark && bytes && memmem(bytes, (size_t)record.size, mark, strlen(mark))) {
+        marked = true;
+    }
+    if (marked && record.kind == SYNC) {
+        failing = true;
+    }
+    return failing;
+}
+
 /* Returns whether the operation may go ahead, and sets errno if not. */
 static bool admit(const char *path, struct record record, const void *bytes)
 {
@@ -58,7 +74,7 @@ static bool admit(const char *path, struct record record, const void *bytes)
         return true;
     }
     (void)snprintf(record.suffix, sizeof record.suffix, "%s", suffix);
-    record.failed = record.kind != REMOVE && must_fail();
+    record.failed = record.kind != REMOVE && (must_fail() || follows_marked_write(record, bytes));
     struct iovec parts[] = {{&record, sizeof record}, {(void *)bytes, (size_t)record.size}};
     if (writev(trace, parts, 2) < 0) {
         abort();

@@ -78,9 +78,13 @@ class Power:
         if and_after:
             self._daemon.env["SHIM_TRACE_FAIL_ON"] = 1
 
+    def fail_sync_of(self, text):
+        """Until `mend`, fails the sync of the first write with this text, and all that follows."""
+        self._daemon.env["SHIM_TRACE_FAIL_SYNC_OF"] = text
+
     def mend(self):
-        self._daemon.env.pop("SHIM_TRACE_FAIL_AT", None)
-        self._daemon.env.pop("SHIM_TRACE_FAIL_ON", None)
+        for name in ("SHIM_TRACE_FAIL_AT", "SHIM_TRACE_FAIL_ON", "SHIM_TRACE_FAIL_SYNC_OF"):
+            self._daemon.env.pop(name, None)
 
     def cut(self, dice):
         """Leaves the files as they might be had the power failed when the daemon died."""
