@@ -25,7 +25,7 @@ static void append_value(const char *text, struct buf *out)
     }
 }
 
-/* Works on any scheme, as store.db may be a URL too. Either part may hold a password. */
+/* The userinfo and the query may each hold a password. */
 static void append_masked_url(const char *url, struct buf *out)
 {
     const char *host = strstr(url, "://") + strlen("://");

@@ -60,7 +60,7 @@ const struct setting table_settings[] = {
      RANGE(1, 1e6), .flags = SETTING_FIXED, .help = "The most API connections open at once"},
 
     {GLOBAL(STORE, "db", TEXT, store.db), .initial = "hookline.db",
-     .flags = SETTING_FIXED | SETTING_REQUIRED | SETTING_USERINFO,
+     .flags = SETTING_FIXED | SETTING_REQUIRED, .check = check_database,
      .help = "The database file; a relative path starts at $STATE_DIRECTORY if that is set"},
     {GLOBAL(STORE, "key_file", TEXT, store.key_file), .flags = SETTING_FIXED | SETTING_PATH,
      .check = check_key_file, .help = "A file of 32 random bytes that encrypts stored secrets"},

@@ -39,6 +39,14 @@ bool check_listen(const char *text, struct error *error)
     return listen_parse(text, &address, error);
 }
 
+/* Taken for a path, a server's URL would end up in a message, password and all. */
+bool check_database(const char *text, struct error *error)
+{
+    return strstr(text, "://") == NULL ||
+           error_set(error,
+                     "must be the path of a SQLite file; database servers are not supported");
+}
+
 bool check_token(const char *text, struct error *error)
 {
     for (; *text != '\0'; text++) {

@@ -70,6 +70,13 @@ def test_secrets_are_masked(check, tmp_path):
     assert "SECRET" not in result.stdout + result.stderr
 
 
+def test_a_database_url_is_refused_without_showing_its_password(check):
+    result = check("", "--db", "postgresql://hookline:SECRET@db.test/hookline")
+    assert result.returncode == 2
+    assert "SQLite file" in result.stderr
+    assert "SECRET" not in result.stderr
+
+
 def test_the_development_settings_give_up_within_half_a_minute(check):
     shown = effective(check((ROOT / "config" / "development.conf").read_text()))
     policy = shown["policy.default"]

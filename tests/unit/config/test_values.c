@@ -228,7 +228,6 @@ static void what_is_shown_holds_no_secret(void **state)
     char *shown =
         show("[server]\nsend_token = SECRET1\nread_token = SECRET2\nadmin_token = SECRET3\n"
              "[signing]\nsecret = SECRET\nprevious_secret = SECRET\n"
-             "[store]\ndb = postgresql://u:SECRET@db/x?password=SECRET\n"
              "[alerts]\nurl = https://chat.test/SECRET\n"
              "[egress]\nproxy = socks5h://u:SECRET@proxy.test:1080\n"
              "[endpoint.a]\nurl = https://u:SECRET@a.test/hook?k=SECRET\n"
