@@ -1,10 +1,11 @@
 /* The log's own thread. Any thread adds lines to one buffer while this one writes the other. */
 #include "log_writer.h"
 
+#include "hookline/base/thread.h"
+
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <time.h>
 #include <unistd.h>
@@ -124,19 +125,15 @@ static void *run(void *unused)
 
 void log_writer_start(void (*report_drops)(int64_t lines))
 {
-    /* The thread inherits a full mask: it takes no signal, and a closed pipe is a mere EPIPE. */
-    sigset_t all;
-    sigset_t previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    /* The thread takes no signal, so a closed pipe is a mere EPIPE. */
     pthread_mutex_lock(&writer.lock);
     if (!writer.running) {
         writer.report_drops = report_drops;
         writer.stopping = false;
-        writer.running = pthread_create(&writer.thread, NULL, run, NULL) == 0;
+        writer.thread = thread_start("log", run, NULL);
+        writer.running = true;
     }
     pthread_mutex_unlock(&writer.lock);
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
 }
 
 void log_writer_stop(void)

@@ -149,8 +149,8 @@ static void rewrite(struct writer *writer, const struct delivery_row *before,
         delivery_leave_dlq(writer, before->key);
     }
     sql_run(&writer->sql,
-            "UPDATE delivery SET state = ?2, reason = ?3, attempts = ?4, finished_ms = iif(state = "
-            "?2, finished_ms, ?5),"
+            "UPDATE delivery SET state = ?2, reason = ?3, attempts = ?4,"
+            " finished_ms = iif(state = ?2, finished_ms, ?5),"
             " lane = ?6, due_ms = ?7, starts_ms = ?8, expires_ms = ?9, tls_failures = ?10,"
             " last_delay_ms = ?11, ordering_key = CASE WHEN ?6 IS NOT NULL THEN ordering_key END"
             " WHERE key = ?1",
