@@ -59,7 +59,7 @@ static const char *value_after(const char *line, const char *prefix)
 }
 
 /* Cuts the head into lines, in place. */
-static void parse_head(struct peer *peer, char *blank_line)
+static void parse_head(struct peer *peer, const char *blank_line)
 {
     size_t body_bytes = 0;
     for (char *line = peer->buffer; line < blank_line;) {
