@@ -35,9 +35,12 @@ class CloseWhenIdle:
 
     async def play(self, exchange):
         exchange.respond(200, {}, b"")
-        await asyncio.sleep(0.05)
-        exchange.transport.close()
-        self.closed += 1
+        try:
+            await asyncio.sleep(0.05)
+            exchange.transport.close()
+        finally:
+            # If the daemon closes the connection first, the sleep is cancelled.
+            self.closed += 1
 
 
 def deliver(daemon, **fields):
