@@ -4,6 +4,7 @@ import contextlib
 import sqlite3
 
 from support import NO_BREAKER, NO_RETRY_SOON, PATIENCE_S, QUICK_RETRIES, Hold, database, wait_until
+from support.power import Power
 
 MIB = 1024 * 1024
 
@@ -131,15 +132,17 @@ def test_sending_resumes_by_itself_after_only_intake_found_the_disk_full(daemons
 
 
 def test_a_failed_sync_is_not_acknowledged_and_stops_the_daemon(daemons, receivers):
-    daemon = daemons(shims=["disk"])
+    """The daemon also commits unasked, so the sync that fails is picked by what it holds."""
+    daemon = daemons(start=False, shims=["trace"])
     receiver = receivers(Hold())
-    event = {"url": receiver.url(), "idempotency_key": "unsure"}
-    daemon.send(url=receiver.url())
-    daemon.disk.fail_syncs()
+    event = {"url": receiver.url(), "idempotency_key": "the doomed commit"}
+    power = Power(daemon)
+    power.fail_sync_of(event["idempotency_key"])
+    daemon.start().send(url=receiver.url())
     assert_refused_for_now(try_send(daemon, **event))
     assert daemon.wait_for_exit() == 1
 
-    daemon.disk.free()
+    power.mend()
     receiver.script(200)
     try_send(daemon.start(), **event).expect(200, 202)
     daemon.wait_for_counts(pending=0, delivered=2)

@@ -130,7 +130,7 @@ def test_what_follows_a_failed_sync_survives_a_power_cut(daemons, receivers, dic
 
 def test_a_failed_sync_in_a_checkpoint_stops_the_daemon_and_keeps_the_log(daemons):
     daemon = daemons(shims=["disk"])
-    daemon.disk.fail_syncs(only_of=daemon.db)
+    daemon.disk.fail_checkpoints()
     with contextlib.suppress(*CUT_OFF):
         wait_until(lambda: daemon.post("/v1/events", BALLAST).status == 503, "a refusal")
     assert daemon.wait_for_exit() == 1
@@ -150,6 +150,7 @@ def test_a_backlog_drains_on_a_disk_that_something_else_has_filled(daemons, rece
     daemon.disk.fill_once()
     hold.release()
     daemon.wait_for_counts(pending=0, delivered=500)
+    wait_until(lambda: daemon.get("/readyz").status == 503, "the low disk to be noticed")
     daemon.post("/v1/events", event).expect(503)
     assert len(receiver.requests) == 500
     assert not reserve.exists()

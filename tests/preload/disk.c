@@ -3,7 +3,7 @@
  * While the file $SHIM_DISK_FILE exists, its size is the free space. While $SHIM_DISK_CAPACITY
  * does, its size is what the database's files may take together. statvfs reports the free space,
  * and a write that needs more fails with ENOSPC. While the link $SHIM_DISK_BROKEN exists, syncing
- * the file that it points to, or any in the folder that it points to, fails with EIO.
+ * the file that it points to fails with EIO.
  */
 
 #include "on_disk.h"
@@ -64,7 +64,7 @@ static bool is_broken(int fd)
     struct stat target;
     struct stat file;
     return link && stat(link, &target) == 0 && suffix_on_disk(path_of(fd).text) &&
-           fstat(fd, &file) == 0 && (S_ISDIR(target.st_mode) || target.st_ino == file.st_ino);
+           fstat(fd, &file) == 0 && target.st_ino == file.st_ino;
 }
 
 ssize_t pwrite64(int fd, const void *buf, size_t n, off64_t offset)

@@ -80,8 +80,9 @@ class Disk:
         files = self._database.parent.glob(f"{self._database.name}*")
         set_size(self._capacity, sum(file.stat().st_size for file in files))
 
-    def fail_syncs(self, only_of=None):
-        self._broken.symlink_to(only_of or self._database.parent)
+    def fail_checkpoints(self):
+        """Fails each sync of the main file. For a commit's sync, see Power.fail_sync_of."""
+        self._broken.symlink_to(self._database)
 
     def free(self):
         """Undoes all of those."""
