@@ -8,7 +8,7 @@ BENCH_MODULES := tests/bench/node_modules/.package-lock.json
 .PHONY: bench
 
 bench: ## Install the rivals and measure Hookline against them; BENCH=--help lists the options
-	@tests/bench/install
+	@$(TOOLS)/packages install build bench
 	@$(MAKE) $(IN_PARALLEL) all preloads $(BENCH_RECEIVER) $(BENCH_MODULES)
 	@PYTHONPATH=tests $(PYTHON) -m bench --build '$(BUILD)' $(BENCH)
 

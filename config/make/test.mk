@@ -2,6 +2,9 @@
 
 TESTS ?= tests/e2e
 
+# sqlite, postgres, both, or either, which takes each end-to-end test on one of the two.
+STORE ?= sqlite
+
 # A sanitizer can tell nothing about the package, a generated client or the dashboard's scripts.
 MARKS := not torture$(if $(filter -fsanitize=%,$(CFLAGS)), and not tooling)
 
@@ -10,8 +13,11 @@ WORKERS ?= 5
 
 # The distribution's Python is the one that sees the distribution's modules.
 PYTHON := /usr/bin/python3
+# Runs a command beside a throw-away server, unless an enclosing make has started one.
+WITH_POSTGRES := $(if $(HOOKLINE_POSTGRES),,$(PYTHON) -I tests/e2e/support/postgres_server.py)
 # Without cached bytecode, every worker would compile every test.
-PYTEST = PYTHONDONTWRITEBYTECODE= HOOKLINE_BUILD='$(abspath $(BUILD))' $(PYTHON) -m pytest -n $(WORKERS)
+PYTEST = PYTHONDONTWRITEBYTECODE= HOOKLINE_BUILD='$(abspath $(BUILD))' HOOKLINE_STORE=$(STORE) \
+	$(WITH_POSTGRES) $(PYTHON) -m pytest -n $(WORKERS)
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 WITH_TSAN := BUILD=$(BUILD)/tsan CFLAGS='-O1 -g -fsanitize=thread'
@@ -19,18 +25,20 @@ WITH_TSAN := BUILD=$(BUILD)/tsan CFLAGS='-O1 -g -fsanitize=thread'
 UNIT_SOURCES := $(sort $(wildcard tests/unit/*/test_*.c))
 UNIT_PROGRAMS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 UNIT_RUNS := $(UNIT_PROGRAMS:=.run)
+STORE_PROGRAMS := $(filter $(BUILD)/tests/unit/store/%,$(UNIT_PROGRAMS))
+POSTGRES_RUNS := $(addsuffix .postgres,$(filter-out %/test_files %/test_scan,$(STORE_PROGRAMS)))
 SUPPORT_SOURCES := $(filter-out $(UNIT_SOURCES),$(wildcard tests/unit/*/*.c))
 SUPPORT_OBJECTS := $(SUPPORT_SOURCES:%.c=$(BUILD)/%.o)
 PRELOAD_SOURCES := $(wildcard tests/preload/*.c)
 PRELOADS := $(PRELOAD_SOURCES:%.c=$(BUILD)/%.so)
 NODE_MODULES := tests/node_modules/.package-lock.json
 
-.PHONY: test sanitize tsan programs preloads unit e2e torture fixture $(UNIT_RUNS)
+.PHONY: test sanitize tsan programs preloads unit e2e torture fixture $(UNIT_RUNS) $(POSTGRES_RUNS)
 
 test: ## Install missing packages, build, and run every test
 	@$(TOOLS)/packages install build run deb test
 	@$(MAKE) $(IN_PARALLEL) programs $(NODE_MODULES)
-	@$(MAKE) $(IN_PARALLEL) unit
+	@$(MAKE) --no-print-directory unit
 	@$(MAKE) --no-print-directory e2e
 
 sanitize: ## The same under AddressSanitizer and UndefinedBehaviorSanitizer
@@ -46,10 +54,15 @@ programs: all $(UNIT_PROGRAMS) preloads
 
 preloads: $(PRELOADS)
 
-unit: $(UNIT_RUNS) ## Run the unit tests only
+unit: ## Run the unit tests only
+	@$(WITH_POSTGRES) $(MAKE) $(IN_PARALLEL) $(if $(filter sqlite,$(STORE)),,$(POSTGRES_RUNS)) \
+		$(if $(filter postgres,$(STORE)),,$(UNIT_RUNS))
 
 $(UNIT_RUNS): %.run: %
 	@$< 2>&1
+
+$(POSTGRES_RUNS): %.postgres: %
+	@HOOKLINE_STORE=postgres $(WITH_POSTGRES) $< 2>&1
 
 e2e: all preloads $(NODE_MODULES) ## Run the end-to-end tests only, or those in TESTS
 	$(PYTEST) -m '$(MARKS)' $(TESTS)
@@ -68,7 +81,9 @@ $(NODE_MODULES): tests/package-lock.json
 PERCENT := %
 .SECONDEXPANSION:
 $(UNIT_PROGRAMS): %: %.o $$(filter $$(@D)/$$(PERCENT),$(SUPPORT_OBJECTS)) $(ARCHIVE)
-	$(call say,link) $(LINK) -o $@ $^ $(LDLIBS) -lcmocka
+	$(call say,link) $(LINK) -o $@ $^ $(LDLIBS) -lcmocka -lpq
+
+$(BUILD)/tests/unit/store/database_postgres.%: private INCLUDES += -isystem $(shell pg_config --includedir)
 
 # A shim is loaded ahead of the sanitizers' run time, so it is built without them.
 $(BUILD)/tests/preload/%.so: tests/preload/%.c $(wildcard tests/preload/*.h) $(BUILD)/flags

@@ -11,6 +11,8 @@ pytest.register_assert_rewrite("support")
 
 from support import CertificateAuthority, Daemon, Receiver  # noqa: E402
 
+pytest_plugins = ["support.stores"]
+
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "torture: a long test, which only `make torture` runs")
@@ -64,17 +66,21 @@ def receiver(receivers):
 
 
 @pytest.fixture
-def daemons(tmp_path, open_receivers):
+def daemons(request, tmp_path, open_receivers, store, database_cleanup):
     """Makes daemons, each in its own folder: `daemons({"delivery.timeout": "1s"})`.
 
-    Takes the arguments of Daemon, and `start=False`. Every daemon is stopped and audited at the
-    end of the test. That happens before the receivers close, so that no late request can reach a
-    port that another test has taken over.
+    Takes the arguments of Daemon, and `start=False`. Each has a new database on the test's `store`,
+    unless it is given one; `database=None` is a SQLite file. Every daemon is stopped and audited at
+    the end of the test. That happens before the receivers close, so that no late request can reach
+    a port that another test has taken over.
     """
     numbers = itertools.count(1)
     with contextlib.ExitStack() as cleanup:
 
         def make(settings=None, *, start=True, **options):
+            if store == "postgres" and "database" not in options:
+                lender = request.getfixturevalue("postgres_databases")
+                options["database"] = database_cleanup.enter_context(lender.borrow())
             made = Daemon(tmp_path / f"daemon{next(numbers)}", settings, **options)
             cleanup.callback(made.finish)
             return made.start() if start else made

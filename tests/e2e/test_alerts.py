@@ -136,6 +136,7 @@ def test_a_failure_rate_alerts_once_there_is_a_sample(alerting, pager, receivers
     assert [it["host"] for it in alert["data"]["endpoints"]] == [f"127.0.0.1:{failing.port}"]
 
 
+@pytest.mark.sqlite
 def test_a_low_disk_alerts(alerting, pager):
     daemon = alerting({"store.min_free_disk": "2MiB"}, shims=["disk"])
     daemon.disk.fill(free_bytes=1 << 20)

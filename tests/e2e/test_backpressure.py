@@ -1,9 +1,7 @@
 """A full backlog, a full disk, and other users of the database."""
 
-import contextlib
-import sqlite3
-
-from support import NO_BREAKER, NO_RETRY_SOON, PATIENCE_S, QUICK_RETRIES, Hold, database, wait_until
+import pytest
+from support import NO_BREAKER, NO_RETRY_SOON, QUICK_RETRIES, Hold, wait_until
 from support.power import Power
 
 MIB = 1024 * 1024
@@ -68,6 +66,7 @@ def test_a_full_endpoint_overflows_in_a_fan_out(daemons, receivers):
     ]
 
 
+@pytest.mark.sqlite
 def test_a_low_disk_stops_intake_while_delivery_goes_on(daemons, receivers):
     daemon = daemons({"store.min_free_disk": "100MiB"}, shims=["disk"])
     hold = Hold()
@@ -85,6 +84,7 @@ def test_a_low_disk_stops_intake_while_delivery_goes_on(daemons, receivers):
     daemon.wait_for_state(daemon.send(url=url), "delivered")
 
 
+@pytest.mark.sqlite
 def test_a_full_disk_pauses_sending_and_loses_no_outcome(daemons, receivers):
     daemon = daemons(QUICK_RETRIES | NO_BREAKER | {"delivery.concurrency": 8}, shims=["disk"])
     hold = Hold()
@@ -107,6 +107,7 @@ def test_a_full_disk_pauses_sending_and_loses_no_outcome(daemons, receivers):
     daemon.wait_for_state(daemon.send(url=receiver.url()), "delivered")
 
 
+@pytest.mark.sqlite
 def test_an_event_that_does_not_fit_on_the_disk_is_not_acknowledged(daemons, receiver):
     daemon = daemons({"store.min_free_disk": 0}, shims=["disk"])
     daemon.disk.fill()
@@ -117,6 +118,7 @@ def test_an_event_that_does_not_fit_on_the_disk_is_not_acknowledged(daemons, rec
     assert receiver.event_ids == [answer.json["id"]]
 
 
+@pytest.mark.sqlite
 def test_sending_resumes_by_itself_after_only_intake_found_the_disk_full(daemons, receivers):
     daemon = daemons(NO_RETRY_SOON | {"store.min_free_disk": 0}, shims=["disk", "clock"])
     url = receivers(500, 200).url()
@@ -131,6 +133,7 @@ def test_sending_resumes_by_itself_after_only_intake_found_the_disk_full(daemons
     daemon.wait_for_state(event_id, "delivered")
 
 
+@pytest.mark.sqlite
 def test_a_failed_sync_is_not_acknowledged_and_stops_the_daemon(daemons, receivers):
     """The daemon also commits unasked, so the sync that fails is picked by what it holds."""
     daemon = daemons(start=False, shims=["trace"])
@@ -153,8 +156,7 @@ def test_a_write_lock_in_a_shell_only_postpones_things(daemon, receivers):
     receiver = receivers(hold)
     event_id = daemon.send(url=receiver.url())
     receiver.wait_for()
-    with contextlib.closing(sqlite3.connect(daemon.db, timeout=PATIENCE_S)) as shell:
-        shell.execute("BEGIN IMMEDIATE")
+    with daemon.database.write_lock():
         hold.release()
         wait_for_readiness(daemon, 503)
         assert daemon.delivery(event_id)["state"] == "pending"
@@ -162,9 +164,10 @@ def test_a_write_lock_in_a_shell_only_postpones_things(daemon, receivers):
     assert len(receiver.requests) == 1
 
 
+@pytest.mark.sqlite
 def test_the_wal_shrinks_after_a_long_reader_leaves(daemon):
     large = {"payload": "x" * (MIB - 100)}
-    with database.connect(daemon.db) as reader:
+    with daemon.database.connect() as reader:
         reader.execute("BEGIN")
         reader.execute("SELECT count(*) FROM deliveries").fetchall()
         for _ in range(70):

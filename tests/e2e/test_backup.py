@@ -4,14 +4,17 @@ import concurrent.futures
 import secrets
 import threading
 
-from support import database, wait_until
+import pytest
+from support import wait_until
 from support.problems import expect_problem
+
+INCREMENTAL = 2
 
 
 def restore(daemons, backup, settings=None):
     """Returns a new daemon, not yet started, whose database is this answer's body."""
     assert (backup.status, backup.headers["Content-Type"]) == (200, "application/vnd.sqlite3")
-    restored = daemons(settings, start=False)
+    restored = daemons(settings, start=False, database=None)
     restored.db.write_bytes(backup.body)
     return restored
 
@@ -38,8 +41,8 @@ def test_a_backup_under_load_holds_all_that_was_accepted_and_delivers_it(daemons
 
     restored = restore(daemons, backup)
     assert restored.sql_value("PRAGMA integrity_check") == "ok"
-    assert restored.sql_value("PRAGMA auto_vacuum") == daemon.sql_value("PRAGMA auto_vacuum") != 0
-    database.audit(restored.db)
+    assert restored.sql_value("PRAGMA auto_vacuum") == INCREMENTAL
+    restored.database.audit()
     restored.start().post("/v1/endpoints/shop/resume").expect(200)
     receiver.wait_for_events(before)
     assert restored.send() > max(before)
@@ -59,6 +62,7 @@ def test_a_backup_keeps_secrets_sealed_and_needs_the_same_key(daemons, receiver,
     assert restored.get("/v1/endpoints/shop/secret").json["secret"] == secret
 
 
+@pytest.mark.sqlite
 def test_a_backup_that_would_fill_the_disk_is_refused(daemons):
     daemon = daemons({"store.min_free_disk": "1MiB"}, shims=["disk"])
     daemon.send_batch([{"payload": "x" * 500_000}] * 4)
@@ -69,6 +73,7 @@ def test_a_backup_that_would_fill_the_disk_is_refused(daemons):
     assert daemon.get("/v1/backup").status == 200
 
 
+@pytest.mark.sqlite
 def test_a_copy_left_by_a_crash_is_removed_at_the_next_start(daemon):
     daemon.kill()
     (leftover := daemon.folder / "hookline.db-backup").write_text("half a copy")

@@ -108,7 +108,7 @@ def test_a_replay_that_was_not_waited_for_can_be_watched(daemon, dead):
 
 
 def test_a_backup_is_private_and_can_be_served(daemon, daemons, dead):
-    restored = daemons(start=False)
+    restored = daemons(start=False, database=None)
     assert daemon.cli("backup", restored.db).returncode == 0
     assert stat.S_IMODE(restored.db.stat().st_mode) == 0o600
     assert daemon.cli("backup", restored.db).returncode == 2
@@ -116,6 +116,7 @@ def test_a_backup_is_private_and_can_be_served(daemon, daemons, dead):
     assert restored.start().status()["dlq"] == 5
 
 
+@pytest.mark.sqlite
 def test_a_backup_never_replaces_a_live_database(daemon, dead):
     result = daemon.cli("backup", daemon.db, "--yes")
     assert result.returncode == 1 and "in use" in result.stderr

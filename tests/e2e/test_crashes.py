@@ -20,6 +20,7 @@ def test_no_kill_loses_an_acknowledged_event(daemons, receivers, dice, report, k
 
 
 @pytest.mark.parametrize("cuts", sizes(8, 300))
+@pytest.mark.sqlite
 def test_no_power_cut_loses_an_acknowledged_event(daemons, receivers, dice, report, cuts):
     trial = Trial(daemons, receivers, dice, shims=["trace"])
     power = Power(trial.daemon)
@@ -31,6 +32,7 @@ def test_no_power_cut_loses_an_acknowledged_event(daemons, receivers, dice, repo
     assert trial.acknowledged
 
 
+@pytest.mark.sqlite
 def test_the_checker_finds_the_loss_when_syncs_do_nothing(daemons, receivers, dice):
     trial = Trial(daemons, receivers, dice, shims=["trace"])
     power = Power(trial.daemon)

@@ -139,7 +139,7 @@ def test_few_descriptors_slow_delivery_but_blame_no_endpoint(daemons, receivers)
     hosts = [receivers(Reply(delay=0.01)) for _ in range(10)]
     daemon.send_batch(event for host in hosts for event in to_paths(host, 50, 10))
     daemon.wait_for_counts(delivered=5000)
-    assert daemon.sql("SELECT error FROM attempts WHERE status IS NOT 200 LIMIT 3") == []
+    assert daemon.sql("SELECT error FROM attempts WHERE coalesce(status, 0) <> 200") == []
 
 
 def test_lookups_count_against_the_descriptors_too(daemons, receiver):
@@ -149,4 +149,4 @@ def test_lookups_count_against_the_descriptors_too(daemons, receiver):
         daemon.dns.set(name, "127.0.0.1", delay_ms=100)
     daemon.send_batch({"url": receiver.url(host=name)} for name in names)
     daemon.wait_for_counts(delivered=300)
-    assert daemon.sql("SELECT error FROM attempts WHERE status IS NOT 200 LIMIT 3") == []
+    assert daemon.sql("SELECT error FROM attempts WHERE coalesce(status, 0) <> 200") == []

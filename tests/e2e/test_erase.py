@@ -1,4 +1,4 @@
-"""Erasing an event, judged by the bytes of the database's files."""
+"""Erasing an event, judged by the bytes that the database holds."""
 
 import re
 
@@ -8,16 +8,15 @@ from support import NO_BREAKER, NO_RETRY_SOON, Hold, Reply, wait_until
 MARK = re.compile(rb"<private-\w+>")
 
 
-def marks_on_disk(daemon):
-    files = (daemon.db, daemon.folder / "hookline.db-wal")
-    return {mark.decode() for file in files for mark in MARK.findall(file.read_bytes())}
+def stored_marks(daemon):
+    return {mark.decode() for mark in MARK.findall(daemon.database.contents())}
 
 
 def wait_for_marks(daemon, expected):
-    """The log is wiped just after the answer."""
+    """SQLite's log is wiped just after the answer."""
     wait_until(
-        lambda: marks_on_disk(daemon) == expected,
-        lambda: f"the files, which differ in {marks_on_disk(daemon) ^ expected}",
+        lambda: stored_marks(daemon) == expected,
+        lambda: f"the marks, which differ in {stored_marks(daemon) ^ expected}",
     )
 
 
@@ -35,7 +34,7 @@ def test_no_byte_of_an_erased_event_is_left(daemons, receivers, repeats, status,
     other = daemon.send(url=receivers().url(), payload="<private-other>")
     daemon.wait_for_attempts(event_id)
     daemon.wait_for_attempts(other)
-    assert {"<private-a>", "<private-header>", "<private-token>"} < marks_on_disk(daemon)
+    assert {"<private-a>", "<private-header>", "<private-token>"} < stored_marks(daemon)
 
     assert erase(daemon, event_id) == {"id": event_id, "cancelled": cancelled, "erased": True}
     wait_for_marks(daemon, {"<private-other>"})
@@ -73,7 +72,7 @@ def test_the_responses_to_replays_are_erased_too(daemon, receivers):
     daemon.wait_for_counts(dead=1)
     daemon.start_replay(event_id=event_id)
     daemon.wait_for_counts(dead=2)
-    assert marks_on_disk(daemon) == {"<private-replay>"}
+    assert stored_marks(daemon) == {"<private-replay>"}
     erase(daemon, event_id)
     wait_for_marks(daemon, set())
 

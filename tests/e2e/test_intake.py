@@ -4,6 +4,7 @@ import base64
 import json
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from support import NO_RETRY_SOON, wait_until
 from support.problems import expect_problem
 
@@ -316,6 +317,7 @@ def test_a_full_backlog_asks_the_sender_to_wait(daemons, receivers):
     assert stored_events(daemon) == 3
 
 
+@pytest.mark.sqlite
 def test_a_low_disk_closes_intake_until_there_is_room(daemons):
     daemon = daemons(shims=["disk"])
     daemon.disk.fill(free_bytes=1 << 20)
@@ -327,6 +329,7 @@ def test_a_low_disk_closes_intake_until_there_is_room(daemons):
     daemon.send()
 
 
+@pytest.mark.sqlite
 def test_a_failing_store_is_tried_again(daemons):
     daemon = daemons({"store.min_free_disk": "0"}, shims=["disk"])
     daemon.disk.fill()

@@ -152,6 +152,7 @@ def test_repeated_crashes_with_a_failing_receiver_lose_nothing(daemons, receiver
 
 
 @pytest.mark.parametrize("name", ["hookline.db", "link.db"])
+@pytest.mark.sqlite
 def test_a_second_daemon_is_refused_the_database(daemon, canary, name):
     (daemon.folder / "link.db").symlink_to(daemon.db)
     options = ["--config", daemon.config, "--db", name, "--listen", "127.0.0.1:0"]

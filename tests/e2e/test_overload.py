@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import sqlite3
 import threading
 import time
 
@@ -72,7 +71,7 @@ def serve_through_a_crowd(daemon, receiver, count, opening):
         waited_s = time.monotonic() - start
         receiver.wait_for_events([*backlog, newcomer])
         wait_until(lambda: "new API clients must wait" in daemon.log.text, "the warning")
-    assert daemon.sql("SELECT error FROM attempts WHERE status IS NOT 200") == []
+    assert daemon.sql("SELECT error FROM attempts WHERE coalesce(status, 0) <> 200") == []
     return waited_s
 
 
@@ -112,8 +111,7 @@ def test_a_stalled_upload_gives_up_its_memory_to_others(daemon):
 def test_batches_that_pile_up_behind_a_locked_database(daemon, report, events):
     body = TINY_EVENTS if events == "tiny" else b'{"payload":"%s"}' % (b"x" * 500 * KIB)
     with Crowd(daemon) as crowd:
-        with contextlib.closing(sqlite3.connect(daemon.db, isolation_level=None)) as shell:
-            shell.execute("BEGIN IMMEDIATE")
+        with daemon.database.write_lock():
             clients = crowd.join(2000, post_head(BATCH, len(body)) + body)
         statuses = [client.recv(12)[-3:] for client in clients]
     assert set(statuses) <= {b"202", b"503"}

@@ -1,13 +1,11 @@
 """Replaying dead letters, and resending what was delivered."""
 
 import base64
-import contextlib
 import hmac
-import sqlite3
 import time
 
 import pytest
-from support import NO_BREAKER, PATIENCE_S, QUICK_RETRIES, Hold, history
+from support import NO_BREAKER, QUICK_RETRIES, Hold, history
 from support.problems import expect_problem
 
 
@@ -225,8 +223,7 @@ def test_a_replay_outlasts_a_locked_database(daemon, receiver):
     receiver.script(hold := Hold())
     replay_id = daemon.start_replay(all=True)
     daemon.wait_for_replay(replay_id, lambda it: it["queued"] > 0)
-    with contextlib.closing(sqlite3.connect(daemon.db, timeout=PATIENCE_S)) as shell:
-        shell.execute("BEGIN IMMEDIATE")
+    with daemon.database.write_lock():
         daemon.wait_for_log(level="error")
     hold.release()
     assert daemon.wait_for_replay(replay_id)["queued"] == 12

@@ -102,6 +102,7 @@ def test_an_idempotency_key_outlasts_a_shorter_retention(daemon):
     daemon.post("/v1/events", event).expect(202)
 
 
+@pytest.mark.sqlite
 def test_the_space_is_given_back(daemon):
     daemon.send_batch([{"payload": "x" * 3000}] * 1000)
     for _ in range(5):

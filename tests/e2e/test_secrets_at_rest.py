@@ -20,13 +20,9 @@ def new_key(tmp_path):
     return write
 
 
-def database_files(daemon):
-    return list(daemon.folder.glob(f"{daemon.db.name}*"))
-
-
 def readable(daemon, planted):
-    """The secrets that the database's files give away."""
-    stored = b"".join(path.read_bytes() for path in database_files(daemon))
+    """The secrets that the database gives away."""
+    stored = daemon.database.contents()
     return [secret for secret in planted if secret.encode() in stored]
 
 
@@ -114,6 +110,7 @@ def test_without_the_right_key_it_does_not_start_and_harms_nothing(daemons, new_
     assert daemon.restart({"store.key_file": right}).get("/v1/secret").json["secret"] == secret
 
 
+@pytest.mark.sqlite
 def test_others_cannot_read_the_database_whatever_the_umask(daemons):
     umask = os.umask(0)
     try:
@@ -121,6 +118,7 @@ def test_others_cannot_read_the_database_whatever_the_umask(daemons):
     finally:
         os.umask(umask)
     daemon.send()
-    modes = {path.name: path.stat().st_mode & stat.S_IRWXO for path in database_files(daemon)}
+    files = daemon.folder.glob(f"{daemon.db.name}*")
+    modes = {path.name: path.stat().st_mode & stat.S_IRWXO for path in files}
     assert modes.keys() >= {"hookline.db", "hookline.db-wal", "hookline.db-shm"}
     assert set(modes.values()) == {0}

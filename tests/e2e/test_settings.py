@@ -92,7 +92,7 @@ def test_serve_refuses_bad_settings_before_it_makes_a_database(daemons):
     status, said = daemon.start_refused()
     assert status == 2
     assert "hookline.conf:2:" in said
-    assert not daemon.db.exists()
+    assert not daemon.database.exists()
 
 
 def test_a_reload_reads_a_secret_file_again(daemons, tmp_path):

@@ -2,13 +2,14 @@
 
 import contextlib
 import shutil
-import sqlite3
 
 import pytest
-from support import PATIENCE_S, Hold, database, wait_until
+from support import Hold, wait_until
 from support.daemon import LISTENING
 from support.power import SYNC, Power
 from support.trial import CUT_OFF, Trial
+
+pytestmark = pytest.mark.sqlite
 
 PAGE_BYTES = 8192
 
@@ -185,8 +186,7 @@ def test_a_start_with_no_room_at_all_says_so(daemons, canary, exists):
 
 def test_a_start_under_a_shells_write_lock_says_so(daemon, canary):
     daemon.stop()
-    with contextlib.closing(sqlite3.connect(daemon.db, timeout=PATIENCE_S)) as shell:
-        shell.execute("BEGIN IMMEDIATE")
+    with daemon.database.write_lock():
         status, said = daemon.start_refused()
     assert status == 1 and "another program" in said
     canary(daemon.start())
@@ -195,7 +195,7 @@ def test_a_start_under_a_shells_write_lock_says_so(daemon, canary):
 def test_a_shells_long_read_holds_up_nothing_even_across_a_crash(daemons, receivers, dice):
     trial = Trial(daemons, receivers, dice)
     trial.daemon.start()
-    with database.connect(trial.daemon.db) as shell:
+    with trial.daemon.database.connect() as shell:
         shell.execute("BEGIN")
         shell.execute("SELECT count(*) FROM deliveries").fetchall()
         for end in (trial.daemon.kill, trial.daemon.stop):

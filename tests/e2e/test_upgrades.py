@@ -9,6 +9,8 @@ import time
 import pytest
 from support.upgrade import AUTHORIZATION, FIXTURES, SIGNING_KEY, settings_for
 
+pytestmark = pytest.mark.sqlite
+
 FORMATS = sorted(path.stem for path in FIXTURES.glob("*.json"))
 SCHEMA = "SELECT type, name FROM sqlite_schema ORDER BY 1, 2"
 COLUMNS = """SELECT t.name AS of, c.name FROM sqlite_schema AS t, pragma_table_info(t.name) AS c

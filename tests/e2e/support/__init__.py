@@ -16,7 +16,10 @@
 | settings     | Settings files from dictionaries                                |
 | log          | The daemon's standard error                                     |
 | metrics      | Scrapes of /metrics                                             |
-| database     | Read-only SQL, and the audit that ends each test                |
+| stores       | Which stores a test runs on, and the fixtures for PostgreSQL    |
+| sqlite       | SQL on a SQLite file                                            |
+| postgres     | SQL on a PostgreSQL database; postgres_server runs its server   |
+| audit        | The check of the database that ends each test                   |
 | history      | Many old rows at once, written with SQL                         |
 | shims        | A stubbed resolver, a stepping clock and a filling disk         |
 | power        | Power cuts, and failing the Nth write or sync                   |

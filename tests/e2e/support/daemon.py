@@ -4,12 +4,12 @@ import re
 import signal
 import subprocess
 
-from . import database
 from .client import Client
 from .log import Log
 from .program import BINARY, assert_no_sanitizer_report, clean_environment, run_hookline
 from .settings import DEFAULTS, flatten, render
 from .shims import Clock, Disk, Dns
+from .sqlite import SqliteFile
 from .wait import PATIENCE_S, wait_until
 
 # Matches both log formats.
@@ -21,6 +21,7 @@ class Daemon(Client):
 
     settings     A dictionary, flat or by section, laid over one default: loopback receivers are
                  allowed (`"egress.allow": None` undoes that). Or a file's whole text, as it is.
+    database     A PostgresDatabase, or else a SqliteFile in its folder. `self.db` is for --db.
     arguments    More arguments for `serve`.
     env          More environment variables.
     shims        "clock" and "disk" enable `self.clock` and `self.disk`. `self.dns` always works.
@@ -34,6 +35,7 @@ class Daemon(Client):
         folder,
         settings=None,
         *,
+        database=None,
         arguments=(),
         env=None,
         shims=(),
@@ -45,11 +47,12 @@ class Daemon(Client):
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder.resolve()
         self.config = self.folder / "hookline.conf"
-        self.db = self.folder / "hookline.db"
+        self.database = database or SqliteFile(self.folder / "hookline.db")
+        self.db = self.database.location
         self.log = Log(self.folder / "stderr")
         self.dns = Dns(self.folder)
         self.clock = Clock(self.folder)
-        self.disk = Disk(self.folder, self.db)
+        self.disk = Disk(self.folder, self.folder / "hookline.db")
         self.arguments = list(arguments)
         self.env = dict(env or {})
         self.shims = shims
@@ -156,8 +159,8 @@ class Daemon(Client):
         return run_hookline(*arguments, env=access | self.dns.environment | (env or {}), **options)
 
     def sql(self, query, *parameters):
-        """Rows as dictionaries, from a read-only connection. Works running or stopped."""
-        return database.query(self.db, query, parameters)
+        """Rows as dictionaries, with `?` for a parameter. Works running or stopped."""
+        return self.database.query(query, *parameters)
 
     def sql_value(self, query, *parameters):
         """The one value of a query's one row."""
@@ -173,8 +176,8 @@ class Daemon(Client):
             self.stop()
         assert_no_sanitizer_report(self.log.text)
         self.log.entries()
-        if self.address and self.db.exists():
-            database.audit(self.db)
+        if self.address and self.database.exists():
+            self.database.audit()
 
     def spawn(self):
         """Starts it without waiting. Returns where in the log's text this run starts."""

@@ -1,11 +1,8 @@
 """Large amounts of history, written straight into a stopped daemon's database to save time."""
 
-import contextlib
-import sqlite3
-
 DELIVERIES = """
     INSERT INTO event (key, nonce, created_ms, delivery_count, tenant, has_credentials, payload)
-        WITH n (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i + 1 < {count})
+        WITH RECURSIVE n (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i + 1 < {count})
         SELECT last_key + 1 + 3 * i, 0, (SELECT created_ms FROM endpoint), 1, 'history', 0, '1'
         FROM n, ledger;
     INSERT INTO delivery (key, event_key, endpoint_key, state, reason, attempts, created_ms,
@@ -19,14 +16,14 @@ DELIVERIES = """
 DEAD_LETTERS = """
     INSERT INTO dead_letter
         SELECT key + 1, key, endpoint_key, reason, finished_ms FROM delivery WHERE state = 2;
-    INSERT INTO dead_letter_count SELECT endpoint_key, reason, count(*) FROM dead_letter;
+    INSERT INTO dead_letter_count
+        SELECT endpoint_key, reason, count(*) FROM dead_letter GROUP BY 1, 2;
 """
 
 
 def write(daemon, script):
     assert daemon.process is None, "the daemon must be stopped"
-    with contextlib.closing(sqlite3.connect(daemon.db)) as database:
-        database.executescript(f"PRAGMA synchronous = OFF; BEGIN; {script}; COMMIT")
+    daemon.database.write(script)
 
 
 def add_delivered(daemon, count):

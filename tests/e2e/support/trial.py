@@ -8,9 +8,9 @@ import itertools
 import random
 import time
 
-from . import database
 from .client import Client
 from .settings import QUICK_RETRIES
+from .sqlite import SqliteFile
 from .wait import wait_until
 
 CONCURRENCY = 4
@@ -88,7 +88,7 @@ class Trial:
         self.runs += 1
         self._owed -= self.taken.keys()
         if self.acknowledged:
-            database.audit(self.daemon.db)
+            self.daemon.database.audit()
             kept = self.daemon.sql("SELECT event_id FROM outbox UNION SELECT event_id FROM dlq")
             lost = {self.acknowledged[it] for it in self._owed} - {it["event_id"] for it in kept}
             assert not lost, f"{len(lost)} acknowledged events are lost after run {self.runs}"
@@ -102,7 +102,8 @@ class Trial:
         self.daemon.stop()
         self.check()
         assert self.acknowledged.items() <= self.taken.items()
-        assert self.daemon.sql_value("PRAGMA integrity_check") == "ok"
+        if isinstance(self.daemon.database, SqliteFile):
+            assert self.daemon.sql_value("PRAGMA integrity_check") == "ok"
         return (
             f"{self.runs} runs, {len(self.acknowledged)} events acknowledged, none lost, "
             f"{len(self._replayed)} replayed, {self.repeats.total()} repeats, "

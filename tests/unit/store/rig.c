@@ -78,6 +78,16 @@ void rig_reopen(void)
     }
 }
 
+static const struct database *chosen_database(void)
+{
+    const char *name = getenv("HOOKLINE_STORE");
+    if (name == NULL || strcmp(name, SQLITE_DATABASE.name) == 0) {
+        return &SQLITE_DATABASE;
+    }
+    assert_string_equal(name, POSTGRES_DATABASE.name);
+    return &POSTGRES_DATABASE;
+}
+
 int rig_set_up(void **state)
 {
     (void)state;
@@ -85,7 +95,8 @@ int rig_set_up(void **state)
     assert_non_null(mkdtemp(folder));
     assert_int_equal(chdir(folder), 0);
     rig = (struct rig){
-        .options = {.path = DATABASE, .on_notice = keep_notice, .on_commit = ignore_commit},
+        .database = chosen_database(),
+        .options = {.on_notice = keep_notice, .on_commit = ignore_commit},
         .rules = {.max_backlog = 1000000,
                   .max_endpoint_backlog = 1000000,
                   .idempotency_window_ms = DAY_MS,
@@ -93,6 +104,7 @@ int rig_set_up(void **state)
                                          {.name = "short", .max_age_ms = MINUTE_MS}},
                                .count = 2}},
     };
+    rig.options.path = rig.database->make_empty();
     uv_loop_init(&rig.loop);
     rig_reopen();
     return 0;
@@ -116,7 +128,7 @@ int rig_tear_down(void **state)
     (void)state;
     rig_close();
     rig_forget_notices();
-    audit_database(DATABASE);
+    audit_database();
     remove_folder();
     return uv_loop_close(&rig.loop);
 }

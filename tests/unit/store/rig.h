@@ -1,8 +1,11 @@
-/* A store on temporary files, driven one request at a time through its public interface.
+/* A store on an empty database, driven one request at a time through its public interface.
  *
- * The tests state what any back end must do. Only sqlite_audit.c, test_files.c and the searches
- * for plain text know what lies behind the interface. */
+ * The tests state what any back end must do, and run on each. Only audit.c and database_*.c know
+ * what lies behind the interface, besides test_files.c and test_scan.c, which are SQLite's alone.
+ */
 #pragma once
+
+#include "database.h"
 
 #include "hookline/base/clock.h"
 #include "hookline/base/mem.h"
@@ -26,6 +29,7 @@ enum { MANY = 1200 };
 
 struct rig {
     uv_loop_t loop;
+    const struct database *database;
     struct store *store;
     struct store_options options; /* for the next rig_open */
     struct store_rules rules;     /* for the next rig_configure */
@@ -63,4 +67,4 @@ void assert_contains(const char *text, const char *part);
 void wall_clock_step(int64_t step_ms);
 
 /* Fails unless the counters equal the rows, and every pending delivery can still be reached. */
-void audit_database(const char *path);
+void audit_database(void);

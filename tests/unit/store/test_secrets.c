@@ -3,11 +3,8 @@
 
 #include "hookline/base/id.h"
 
-#include <spawn.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #define KEYS(...) keys(&(struct store_keys){__VA_ARGS__})
 
@@ -111,16 +108,9 @@ static bool open_with(const char *key, const char *previous_key)
     return rig_open();
 }
 
-/* Closing a second descriptor on the database drops this process's locks, so another reads it. */
-static bool files_hold_a_secret(void)
+static bool holds_a_secret(void)
 {
-    char *arguments[] = {"grep", "-rq", "SECRET", ".", NULL};
-    pid_t child = 0;
-    int status = 0;
-    assert_int_equal(posix_spawnp(&child, "grep", NULL, NULL, arguments, environ), 0);
-    assert_int_equal(waitpid(child, &status, 0), child);
-    assert_true(WIFEXITED(status) && WEXITSTATUS(status) <= 1);
-    return WEXITSTATUS(status) == 0;
+    return rig.database->holds_text("SECRET");
 }
 
 /* Stores every kind of secret, and leaves some behind in freed space. Returns an endpoint's key. */
@@ -156,7 +146,7 @@ static void with_a_key_no_secret_is_ever_written(void **state)
     (void)state;
     assert_true(open_with("a", NULL));
     int64_t key = store_secrets();
-    assert_false(files_hold_a_secret());
+    assert_false(holds_a_secret());
     rig_reopen();
     assert_secrets_are_readable(key);
 }
@@ -165,9 +155,9 @@ static void a_key_introduced_later_leaves_no_plain_text(void **state)
 {
     (void)state;
     int64_t key = store_secrets();
-    assert_true(files_hold_a_secret());
+    assert_true(holds_a_secret());
     assert_true(open_with("a", NULL));
-    assert_false(files_hold_a_secret());
+    assert_false(holds_a_secret());
     assert_secrets_are_readable(key);
 }
 
@@ -192,7 +182,7 @@ static void the_key_can_be_changed_and_removed(void **state)
     int64_t key = store_secrets();
     assert_true(open_with("b", "a"));
     assert_true(open_with("b", "a"));
-    assert_false(files_hold_a_secret());
+    assert_false(holds_a_secret());
     assert_false(open_with("a", NULL));
     assert_true(open_with("b", NULL));
     assert_secrets_are_readable(key);

@@ -1,12 +1,10 @@
-/* What must hold in a SQLite database between any two transactions. */
+/* What must hold between any two transactions, in SQL that both stores understand. */
 #include "rig.h"
 
-#include <sqlite3.h>
-
 #define WAITING "FROM delivery WHERE state = 0 AND lane <> 9"
-#define DIFFERENCE(kept, counted)                                                                  \
-    "SELECT * FROM (" kept " EXCEPT " counted ") UNION ALL SELECT * FROM (" counted                \
-    " EXCEPT " kept ")"
+#define IN_STATE(number) "count(*) FILTER (WHERE state = " #number "), "
+#define ONLY_IN(one, other) "SELECT * FROM (" one " EXCEPT " other ") AS surplus"
+#define DIFFERENCE(kept, counted) ONLY_IN(kept, counted) " UNION ALL " ONLY_IN(counted, kept)
 
 _Static_assert(LANE_BEHIND_KEY == 8 && LANE_DIRECT == 9, "the queries spell them out");
 
@@ -17,8 +15,8 @@ static const struct {
 } checks[] = {
     {"the ledger differs from the rows",
      DIFFERENCE("SELECT pending, delivered, dead, cancelled, dead_letters FROM ledger",
-                "SELECT total(state = 0), total(state = 1), total(state = 2), total(state = 3),"
-                " (SELECT count(*) FROM dead_letter) FROM delivery")},
+                "SELECT " IN_STATE(0) IN_STATE(1) IN_STATE(2)
+                    IN_STATE(3) "(SELECT count(*) FROM dead_letter) FROM delivery")},
     {"backlog differs from the rows",
      DIFFERENCE("SELECT endpoint_key, waiting FROM backlog",
                 "SELECT endpoint_key, count(*) " WAITING " GROUP BY 1")},
@@ -29,7 +27,7 @@ static const struct {
      DIFFERENCE("SELECT endpoint_key, reason, letters FROM dead_letter_count",
                 "SELECT endpoint_key, reason, count(*) FROM dead_letter GROUP BY 1, 2")},
     {"a delivery is pending in no lane, or has ended in one",
-     "SELECT 1 FROM delivery WHERE (state = 0) <> coalesce(lane IN (0, 1, 2, 3, 8, 9), 0)"},
+     "SELECT 1 FROM delivery WHERE (state = 0) <> coalesce(lane IN (0, 1, 2, 3, 8, 9), false)"},
     {"a pending delivery has no due time",
      "SELECT 1 FROM delivery WHERE state = 0 AND due_ms IS NULL"},
     {"an ordering key is not led by its oldest delivery alone",
@@ -45,23 +43,16 @@ static const struct {
      " SELECT key FROM tenant UNION SELECT key FROM endpoint WHERE state <> 3)"},
     {"a key could be used again",
      "SELECT 1 FROM (SELECT key FROM event UNION SELECT key FROM delivery UNION"
-     " SELECT key FROM endpoint UNION SELECT key FROM dead_letter), ledger WHERE key > last_key"},
-    {"the file is damaged", "SELECT 1 FROM pragma_integrity_check WHERE integrity_check <> 'ok'"},
+     " SELECT key FROM endpoint UNION SELECT key FROM dead_letter) AS used, ledger"
+     " WHERE used.key > last_key"},
 };
 
-void audit_database(const char *path)
+void audit_database(void)
 {
-    sqlite3 *database = NULL;
-    assert_int_equal(sqlite3_open_v2(path, &database, SQLITE_OPEN_READONLY, NULL), SQLITE_OK);
     for (size_t i = 0; i < COUNT_OF(checks); i++) {
-        sqlite3_stmt *query = NULL;
-        if (sqlite3_prepare_v2(database, checks[i].query, -1, &query, NULL) != SQLITE_OK) {
-            fail_msg("%s: %s", checks[i].query, sqlite3_errmsg(database));
-        }
-        if (sqlite3_step(query) != SQLITE_DONE) {
+        if (rig.database->finds_rows(checks[i].query)) {
             fail_msg("%s", checks[i].fault);
         }
-        sqlite3_finalize(query);
     }
-    sqlite3_close(database);
+    assert_false(rig.database->is_damaged != NULL && rig.database->is_damaged());
 }

@@ -1,9 +1,4 @@
-"""Read-only SQL on a daemon's database, and the audit that ends each test."""
-
-import contextlib
-import sqlite3
-
-from .wait import PATIENCE_S
+"""The audit that ends each test, in SQL that both stores understand."""
 
 # Pending, but not in the direct lane.
 WAITING = "FROM delivery WHERE state = 0 AND lane <> 9"
@@ -11,7 +6,8 @@ WAITING = "FROM delivery WHERE state = 0 AND lane <> 9"
 # Each counter table, and the same numbers counted from the rows.
 COUNTERS = {
     "SELECT pending, delivered, dead, cancelled, dead_letters FROM ledger": """
-        SELECT total(state = 0), total(state = 1), total(state = 2), total(state = 3),
+        SELECT count(*) FILTER (WHERE state = 0), count(*) FILTER (WHERE state = 1),
+               count(*) FILTER (WHERE state = 2), count(*) FILTER (WHERE state = 3),
                (SELECT count(*) FROM dead_letter)
         FROM delivery""",
     "SELECT endpoint_key, waiting FROM backlog": (
@@ -40,38 +36,29 @@ FAULTS = {
         SELECT key FROM delivery WHERE state = 0
             AND endpoint_key NOT IN (SELECT key FROM endpoint WHERE state <> 3)""",
     "without their event": """
-        SELECT key FROM delivery WHERE event_key NOT IN (SELECT key FROM event)""",
+        SELECT event_key FROM delivery EXCEPT SELECT key FROM event""",
     "without their endpoint": """
-        SELECT key FROM delivery WHERE endpoint_key NOT IN (SELECT key FROM endpoint)""",
+        SELECT endpoint_key FROM delivery EXCEPT SELECT key FROM endpoint""",
     "gone, though their attempts remain": """
-        SELECT delivery_key FROM attempt WHERE delivery_key NOT IN (SELECT key FROM delivery)""",
+        SELECT delivery_key FROM attempt EXCEPT SELECT key FROM delivery""",
     "in the DLQ but not dead": """
-        SELECT delivery_key FROM dead_letter
-        WHERE delivery_key NOT IN (SELECT key FROM delivery WHERE state = 2)""",
+        SELECT delivery_key FROM dead_letter EXCEPT SELECT key FROM delivery WHERE state = 2""",
 }
 
 
-def connect(path):
-    """A read-only connection, as a context manager that closes it."""
-    return contextlib.closing(
-        sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=PATIENCE_S)
-    )
+def audit(cursor):
+    """Fails unless the counters equal the rows and every pending delivery can still be reached.
 
+    The cursor's transaction must see one snapshot.
+    """
 
-def query(path, sql, parameters=()):
-    """The rows as dictionaries."""
-    with connect(path) as database:
-        database.row_factory = sqlite3.Row
-        return [dict(row) for row in database.execute(sql, parameters)]
+    def rows(sql):
+        cursor.execute(sql)
+        return sorted(cursor)
 
-
-def audit(path):
-    """Fails unless the counters equal the rows and every pending delivery can still be reached."""
-    with connect(path) as database:
-        database.execute("BEGIN")
-        for kept_sql, counted_sql in COUNTERS.items():
-            kept, counted = (sorted(database.execute(sql)) for sql in (kept_sql, counted_sql))
-            assert kept == counted, f"`{kept_sql}` gives {kept}, but the rows say {counted}"
-        for fault, sql in FAULTS.items():
-            keys = database.execute(sql).fetchall()
-            assert not keys, f"{len(keys)} deliveries are {fault}"
+    for kept_sql, counted_sql in COUNTERS.items():
+        kept, counted = rows(kept_sql), rows(counted_sql)
+        assert kept == counted, f"`{kept_sql}` gives {kept}, but the rows say {counted}"
+    for fault, sql in FAULTS.items():
+        keys = rows(sql)
+        assert not keys, f"deliveries are {fault}: {keys[:10]}"
