@@ -34,7 +34,7 @@ $(FUZZ_PROGRAMS): %: %.o $(FUZZ)/fuzz.o $(PARSER_OBJECTS)
 
 # The unit tests run the same targets over their seeds, with any compiler.
 programs: $(REPLAY_PROGRAMS)
-unit: $(REPLAY_RUNS)
+unit-sqlite: $(REPLAY_RUNS)
 
 $(REPLAY_RUNS): $(FUZZ)/replay_%.run: $(FUZZ)/replay_% $(FUZZ)/seeds/%
 	@$< $(FUZZ)/seeds/$*/*

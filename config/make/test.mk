@@ -33,7 +33,8 @@ PRELOAD_SOURCES := $(wildcard tests/preload/*.c)
 PRELOADS := $(PRELOAD_SOURCES:%.c=$(BUILD)/%.so)
 NODE_MODULES := tests/node_modules/.package-lock.json
 
-.PHONY: test sanitize tsan programs preloads unit e2e torture fixture $(UNIT_RUNS) $(POSTGRES_RUNS)
+.PHONY: test sanitize tsan programs preloads unit unit-sqlite unit-postgres e2e torture fixture \
+	$(UNIT_RUNS) $(POSTGRES_RUNS)
 
 test: ## Install missing packages, build, and run every test
 	@$(TOOLS)/packages install build run deb test
@@ -55,11 +56,15 @@ programs: all $(UNIT_PROGRAMS) preloads
 preloads: $(PRELOADS)
 
 unit: ## Run the unit tests only
-	@$(WITH_POSTGRES) $(MAKE) $(IN_PARALLEL) $(if $(filter sqlite,$(STORE)),,$(POSTGRES_RUNS)) \
-		$(if $(filter postgres,$(STORE)),,$(UNIT_RUNS))
+	@$(WITH_POSTGRES) $(MAKE) $(IN_PARALLEL) \
+		$(addprefix unit-,$(or $(filter sqlite postgres,$(STORE)),postgres sqlite))
+
+# Those that need no store run with SQLite's.
+unit-sqlite: $(UNIT_RUNS)
+unit-postgres: $(POSTGRES_RUNS)
 
 $(UNIT_RUNS): %.run: %
-	@$< 2>&1
+	@HOOKLINE_STORE=sqlite $< 2>&1
 
 $(POSTGRES_RUNS): %.postgres: %
 	@HOOKLINE_STORE=postgres $(WITH_POSTGRES) $< 2>&1

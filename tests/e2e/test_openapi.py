@@ -161,6 +161,9 @@ def visit_refusals(api):
             api.call(route, 404, {"rate": 1} if method == "PATCH" else None, id="any")
         if "requestBody" in operation:
             api.call(route, 400, id="any", body="{")
+
+
+def visit_a_low_disk(api):
     api.client.reload({"store.min_free_disk": "1000000GiB"})
     wait_until(lambda: not api.client.status()["intake"]["open"], "the disk to count as low")
     api.call("POST /v1/events", 503, {"payload": 1})
@@ -168,7 +171,7 @@ def visit_refusals(api):
         api.call(route, 503)
 
 
-def test_real_answers_of_every_route_fit_it(daemons, receivers):
+def test_real_answers_of_every_route_fit_it(daemons, receivers, store):
     api = Auditor(daemons(WITH_TOKENS | NO_RETRY_SOON))
     visit_lists(api)
     visit_endpoints(api, receivers().url())
@@ -177,6 +180,8 @@ def test_real_answers_of_every_route_fit_it(daemons, receivers):
     visit_removals(api)
     visit_pages(api)
     visit_refusals(api)
+    if store == "sqlite":
+        visit_a_low_disk(api)
     visit_lists(api)
 
     assert find_faults(api.checks) == []

@@ -224,7 +224,7 @@ def test_status_shows_what_is_wrong(daemons, receivers):
     assert status["deliveries"] == {"pending": 6, "delivered": 1, "dead": 1, "cancelled": 0}
     assert_shows(status, dlq=1, in_flight=0, endpoints={"paused": 1, "disabled": 1})
     assert status["intake"] == {"open": True, "reason": None}
-    assert status["disk"]["database_bytes"] > 0 and status["disk"]["free_bytes"] > 0
+    assert status["disk"]["database_bytes"] > 0
     assert status["dead_letters"]["by_reason"] == [{"reason": "rejected", "count": 1}]
     assert_shows(*status["dead_letters"]["by_endpoint"], endpoint_id="gone", count=1)
     assert_shows(status["breakers"], open=1, half_open=0)
@@ -258,5 +258,12 @@ def test_status_says_why_intake_is_closed(daemons, receivers):
     daemon.send(url=receivers(500).url())
     assert daemon.status()["intake"] == {"open": False, "reason": "backlog_full"}
 
-    daemon.restart({"store.min_free_disk": "1000000GiB"})
-    assert daemon.status()["intake"] == {"open": False, "reason": "disk_low"}
+
+def test_status_shows_a_low_disk_where_its_free_space_is_known(daemons, store):
+    status = daemons({"store.min_free_disk": "1000000GiB"}).status()
+    if store == "sqlite":
+        assert status["disk"]["free_bytes"] > 0
+        assert status["intake"] == {"open": False, "reason": "disk_low"}
+    else:
+        assert status["disk"]["free_bytes"] is None
+        assert status["intake"] == {"open": True, "reason": None}

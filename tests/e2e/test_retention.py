@@ -186,18 +186,21 @@ def test_a_leap_of_the_clock_purges_nothing(daemon, receivers):
     wait_for_purge(daemon.restart(), delivered, dead)
 
 
-def test_events_flow_during_a_long_purge_and_an_old_pending_one_survives(daemon, receiver, canary):
+def test_events_flow_during_a_long_purge_and_an_old_pending_one_survives(
+    daemon, receiver, canary, store
+):
+    count = {"sqlite": 500_000, "postgres": 50_000}[store]  # Some seconds of work on each.
     paused = add_paused(daemon, receiver.url())
     pending = daemon.send()
     daemon.stop()
-    history.add_delivered(daemon, 500_000)
+    history.add_delivered(daemon, count)
     daemon.clock.step(days=8)
     daemon.start()
 
     def delivered():
         return daemon.status()["deliveries"]["delivered"]
 
-    wait_until(lambda: delivered() < 500_000, "the purge to start")
+    wait_until(lambda: delivered() < count, "the purge to start")
     canary(daemon)
     daemon.post(f"/v1/endpoints/{paused}/resume").expect(200)
     daemon.wait_for_state(pending, "delivered")

@@ -1,5 +1,6 @@
-"""The four views, and the recipes of docs/sql.md, in the sqlite3 shell."""
+"""The four views, and the recipes of docs/sql.md, in the sqlite3 shell or from a driver."""
 
+import datetime
 import json
 import re
 import subprocess
@@ -7,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from support import NO_BREAKER, NO_RETRY_SOON, PATIENCE_S, ROOT, Reply
+from support import NO_BREAKER, NO_RETRY_SOON, PATIENCE_S, ROOT, Daemon, Reply
 
 PAGE = (ROOT / "docs/sql.md").read_text(encoding="utf-8")
 TIME = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d{3}")
@@ -39,11 +40,25 @@ def shell(daemon, query):
     return json.loads(done.stdout or "[]")
 
 
+@pytest.fixture
+def read(store):
+    """`read(daemon, query)` is how a user would."""
+    return shell if store == "sqlite" else Daemon.sql
+
+
+def is_time(name):
+    return re.search(r"(^|_)at$", name)
+
+
+def rfc3339(text):
+    """A time without a zone is in UTC."""
+    time = datetime.datetime.fromisoformat(text)
+    time = time.replace(tzinfo=None) - (time.utcoffset() or datetime.timedelta())
+    return time.isoformat(timespec="milliseconds") + "Z"
+
+
 def as_in_the_api(row):
-    return {
-        name: value.replace(" ", "T") + "Z" if TIME.fullmatch(str(value)) else value
-        for name, value in row.items()
-    }
+    return {name: rfc3339(it) if it and is_time(name) else it for name, it in row.items()}
 
 
 @pytest.fixture
@@ -74,30 +89,32 @@ def history(daemons, receivers):
 
 
 @pytest.mark.parametrize("ending", ["stop", "kill"])
-def test_the_views_read_the_same_running_and_stopped(history, ending):
+def test_the_views_read_the_same_running_and_stopped(history, read, ending):
     daemon = history.daemon
-    running = {view: shell(daemon, f"SELECT * FROM {view}") for view in COLUMNS}
+    running = {view: read(daemon, f"SELECT * FROM {view} ORDER BY 1, 4") for view in COLUMNS}
     assert [len(rows) for rows in running.values()] == [2, 4, 1, 6]
     assert "SECRET" not in json.dumps(running)
     for view, rows in running.items():
         for row in rows:
             assert list(row) == COLUMNS[view].split()
             assert row["delivery_id"].startswith("dlv_") and row["event_id"].startswith("evt_")
-            times = [value for name, value in row.items() if re.search(r"(^|_)at$", name) and value]
+            times = [value for name, value in row.items() if is_time(name) and value]
             assert times and all(map(TIME.fullmatch, times))
 
     getattr(daemon, ending)()
-    assert {view: shell(daemon, f"SELECT * FROM {view}") for view in COLUMNS} == running
+    assert {
+        view: read(daemon, f"SELECT * FROM {view} ORDER BY 1, 4") for view in COLUMNS
+    } == running
 
 
-def test_the_views_agree_with_the_api(history):
+def test_the_views_agree_with_the_api(history, read):
     daemon = history.daemon
     listed = daemon.get("/v1/deliveries").expect(200)["data"]
-    viewed = shell(daemon, "SELECT * FROM deliveries ORDER BY delivery_id DESC")
+    viewed = read(daemon, "SELECT * FROM deliveries ORDER BY delivery_id DESC")
     for row, view_row in zip(listed, viewed, strict=True):
         assert as_in_the_api(view_row).items() <= row.items()
 
-    (letter,) = shell(daemon, "SELECT * FROM dlq WHERE tenant = 'acme'")
+    (letter,) = read(daemon, "SELECT * FROM dlq WHERE tenant = 'acme'")
     assert letter["payload"] == PAYLOAD
     letter |= {name: json.loads(letter[name]) for name in ("payload", "headers", "history")}
     letter["history"] = [as_in_the_api(attempt) for attempt in letter["history"]]
@@ -105,21 +122,22 @@ def test_the_views_agree_with_the_api(history):
     assert letter["url"] == history.bad.url().replace("//", "//***@")
     assert {"Authorization": "***", "X-Shop": "7"}.items() <= letter["headers"].items()
 
-    (waiting,) = shell(daemon, "SELECT * FROM outbox")
+    (waiting,) = read(daemon, "SELECT * FROM outbox")
     delivery = daemon.delivery(history.pending)
     assert as_in_the_api(waiting)["next_attempt_at"] == delivery["next_attempt_at"]
-    (attempt,) = shell(daemon, f"SELECT * FROM attempts WHERE event_id = '{history.pending}'")
+    (attempt,) = read(daemon, f"SELECT * FROM attempts WHERE event_id = '{history.pending}'")
     assert delivery["attempts"][0].items() <= as_in_the_api(attempt).items()
 
 
-def test_a_payload_is_text_unless_it_cannot_be(daemon, receivers):
+def test_a_payload_is_text_unless_it_cannot_be(daemon, receivers, store):
     url = receivers(400).url()
     daemon.send(url=url, payload=42)
     daemon.send(url=url, body="é", content_type="text/plain")
     daemon.send(url=url, body_base64="YQD/", content_type="application/octet-stream")
     daemon.wait_for_counts(dead=3)
-    rows = shell(daemon, "SELECT quote(payload) AS literal FROM dlq ORDER BY event_id")
-    assert [row["literal"] for row in rows] == ["'42'", "'é'", "X'6100FF'"]
+    binary = {"sqlite": b"a\x00\xff", "postgres": r"\x6100ff"}[store]
+    rows = daemon.sql("SELECT payload FROM dlq ORDER BY event_id")
+    assert [row["payload"] for row in rows] == ["42", "é", binary]
 
 
 def test_the_page_lists_every_column():
@@ -128,6 +146,7 @@ def test_the_page_lists_every_column():
         assert re.findall(r"\w+", listed) == columns.split()
 
 
+@pytest.mark.sqlite
 def test_every_recipe_gives_the_right_rows(history):
     h = history
     expected = {
