@@ -93,5 +93,6 @@ void api_quiesce(struct api *api)
 void api_close(struct api *api)
 {
     http_server_close(api->server);
+    url_clear(&api->router.last_url);
     free(api);
 }

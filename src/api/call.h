@@ -33,8 +33,9 @@ enum { CALL_MAX_PARAMETERS = 24 };
 struct call {
     struct engine *engine;
     enum role role;
-    char *id;         /* what the route's {id} or {path} matched, decoded; otherwise NULL */
-    struct span body; /* a NUL follows it */
+    char *id;             /* what the route's {id} or {path} matched, decoded; otherwise NULL */
+    struct span body;     /* a NUL follows it */
+    struct url *last_url; /* shared by all calls; see envelope_context */
 
     /* Private to the router and call.c. */
     struct http_request *request;

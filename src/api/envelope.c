@@ -139,23 +139,17 @@ static bool read_content(const struct reading *reading, struct event *event)
     return has(reading, BODY) ? read_text_body(reading, event) : read_base64_body(reading, event);
 }
 
-static char *take_text(char **text)
-{
-    char *taken = *text;
-    *text = NULL;
-    return taken;
-}
-
 static bool read_url(const struct reading *reading, struct store_submission *item)
 {
     const struct settings *settings = reading->context->settings;
-    struct url url = {0};
-    bool read = field_read_url(get(reading, URL), settings, &url);
+    struct url *url = reading->context->last_url;
+    if (!field_read_url(get(reading, URL), settings, url)) {
+        return false;
+    }
     bool by_origin = settings->intake.endpoint_by == ENDPOINT_BY_ORIGIN;
-    item->destination = take_text(by_origin ? &url.origin : &url.base);
-    item->event->url = take_text(&url.text);
-    url_clear(&url);
-    return read;
+    item->destination = mem_copy_text(by_origin ? url->origin : url->base);
+    item->event->url = mem_copy_text(url->text);
+    return true;
 }
 
 /* The check keeps senders from the alerts' endpoint, which the address rules do not bind. */

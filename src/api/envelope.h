@@ -12,6 +12,7 @@ enum { ENVELOPE_MAX_BATCH = 1000 };
  */
 struct envelope_context {
     const struct settings *settings;
+    struct url *last_url; /* kept from event to event, since most go where the one before went */
     int64_t now_ms;
     const char *idempotency_key; /* in a batch, each event adds "#" and its position */
     const char *correlation_id;

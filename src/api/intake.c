@@ -104,6 +104,7 @@ static struct envelope_context context_of(const struct call *call)
     const char *key = call_header(call, "Idempotency-Key");
     return (struct envelope_context){
         .settings = call_settings(call),
+        .last_url = call->last_url,
         .now_ms = clock_wall_ms(),
         .idempotency_key = key != NULL ? key : call_header(call, "X-Idempotency-Key"),
         .correlation_id = call_header(call, "X-Correlation-Id"),

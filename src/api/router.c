@@ -99,8 +99,9 @@ static bool check_access(struct call *call, const struct router *router, struct 
 
 static void *on_head(void *context, struct http_request *request)
 {
-    const struct router *router = context;
+    struct router *router = context;
     struct call *call = call_new(router->engine, request);
+    call->last_url = &router->last_url;
     const char *path = http_request_path(request);
     struct span id = {0};
     call->route = find_route(http_request_method(request), path, &id);

@@ -7,6 +7,7 @@
 struct router {
     struct engine *engine;
     struct access_listener listener;
+    struct url last_url; /* of the last event that was posted */
 };
 
 /* The router must outlive the server that gets these. */

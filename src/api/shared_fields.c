@@ -10,8 +10,7 @@ enum { MAX_SECRET_BYTES = 1024 };
 static bool check_url(struct field field, const struct settings *settings, const char *text,
                       struct url *url)
 {
-    if (!url_parse(text, url, field_error(field))) {
-        *url = (struct url){0};
+    if (!url_reparse(text, url, field_error(field))) {
         return field_blame(field);
     }
     if (!egress_check_url(&settings->egress, url, field_error(field))) {

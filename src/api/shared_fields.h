@@ -4,7 +4,7 @@
 #include "fields.h"
 #include "hookline/config/settings.h"
 
-/* Also applies the address rules. The caller clears `url`, which must start zeroed. */
+/* Also applies the address rules. The caller clears `url`, which starts as url_reparse asks. */
 bool field_read_url(struct field field, const struct settings *settings, struct url *url);
 bool field_read_tenant(struct field field, char **tenant);
 bool field_read_policy(struct field field, const struct settings *settings, char **policy);

@@ -198,6 +198,15 @@ void url_clear(struct url *url)
     *url = (struct url){0};
 }
 
+bool url_reparse(const char *text, struct url *url, struct error *error)
+{
+    if (text_equals(url->text, text)) {
+        return true;
+    }
+    url_clear(url);
+    return url_parse(text, url, error);
+}
+
 char *url_mask(const char *text)
 {
     const char *slashes = strstr(text, "//");

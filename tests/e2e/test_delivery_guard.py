@@ -89,6 +89,12 @@ def test_a_reload_guards_connections_that_are_already_open(daemon, receiver):
     assert len(receiver.requests) == 1
 
 
+def test_a_reload_guards_the_url_that_was_just_accepted(daemon, receiver):
+    daemon.send(url=receiver.url())
+    daemon.reload(GUARDED)
+    daemon.post("/v1/events", {"url": receiver.url(), "payload": 1}).expect(422)
+
+
 def test_https_only_covers_endpoints_from_before_it_was_set(daemon, receiver):
     daemon.add_endpoint(receiver.url())
     daemon.reload({"egress.https_only": True})

@@ -11,7 +11,8 @@
 
 static const struct envelope_context *get_context(void)
 {
-    static struct envelope_context context = {.now_ms = INT64_C(1700000000000)};
+    static struct url url;
+    static struct envelope_context context = {.last_url = &url, .now_ms = INT64_C(1700000000000)};
     if (context.settings == NULL) {
         struct error error;
         context.settings = settings_parse("fuzz", span_of("[intake]\nmax_payload = 1KiB"), &error);

@@ -21,6 +21,10 @@ struct url {
 bool url_parse(const char *text, struct url *url, struct error *error);
 void url_clear(struct url *url);
 
+/* As url_parse, for a `url` that is zeroed or holds an earlier result. The same text again costs
+ * only a comparison. */
+bool url_reparse(const char *text, struct url *url, struct error *error);
+
 /* For a URL that url_parse took: returns a copy with MASK for its userinfo, or NULL if it has
  * none. The caller frees it. */
 char *url_mask(const char *text);

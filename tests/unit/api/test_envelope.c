@@ -53,7 +53,9 @@ static size_t parse(const struct settings *settings, const char *text, size_t si
 {
     char *exact = mem_alloc(size);
     memcpy(exact, text, size);
-    struct envelope_context context = {.settings = settings, .idempotency_key = "header"};
+    struct url last_url = {0};
+    struct envelope_context context = {
+        .settings = settings, .last_url = &last_url, .idempotency_key = "header"};
     struct store_accept accept = {0};
     struct problem problem;
     size_t count = 0;
@@ -66,6 +68,7 @@ static size_t parse(const struct settings *settings, const char *text, size_t si
         assert_true(problem.detail.text[0] != '\0');
     }
     envelope_clear(&accept);
+    url_clear(&last_url);
     free(exact);
     return count;
 }

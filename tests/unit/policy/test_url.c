@@ -115,6 +115,23 @@ TEST(only_userinfo_is_masked)
     assert_null(url_mask("http://a.test?to=a@b.test"));
 }
 
+TEST(only_the_same_text_keeps_an_earlier_result)
+{
+    struct url url = {0};
+    struct error error;
+    assert_true(url_reparse("http://a.test/x", &url, &error));
+    url.port = 1; /* which a new parse would undo */
+    assert_true(url_reparse("http://a.test/x", &url, &error));
+    assert_int_equal(url.port, 1);
+
+    assert_true(url_reparse("http://a.test/xy", &url, &error));
+    assert_string_equal(url.base, "http://a.test/xy");
+    for (int i = 0; i < 2; i++) {
+        assert_false(url_reparse("http://a.test:0/", &url, &error));
+        assert_null(url.text);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -123,6 +140,7 @@ int main(void)
         cmocka_unit_test(a_bad_url_gets_its_reason_and_is_not_repeated),
         cmocka_unit_test(the_length_is_limited),
         cmocka_unit_test(only_userinfo_is_masked),
+        cmocka_unit_test(only_the_same_text_keeps_an_earlier_result),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
