@@ -6,6 +6,7 @@
 #include "hookline/base/clock.h"
 #include "hookline/base/mem.h"
 #include "hookline/base/number.h"
+#include "hookline/base/text.h"
 #include "redact.h"
 #include "url_parts.h"
 
@@ -122,7 +123,6 @@ static void set_request_options(struct transfer *transfer, const struct dispatch
     CURL *easy = transfer->easy;
     int64_t timeout_ms = request->endpoint->timeout_ms > 0 ? request->endpoint->timeout_ms
                                                            : transfer->commons->options.timeout_ms;
-    curl_easy_setopt(easy, CURLOPT_URL, transfer->url.data);
     curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)timeout_ms);
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, request_headers_list(&transfer->headers));
     curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->event->body_size);
@@ -154,6 +154,36 @@ static bool find_target(struct transfer *transfer)
     return true;
 }
 
+/* NULL leaves the parsing to each attempt. libcurl 7.88 loses an IPv6 address's zone when it copies
+ * a parsed URL. */
+static CURLU *parse_for_reuse(const char *url)
+{
+    CURLU *parsed = strchr(url, '[') == NULL ? curl_url() : NULL;
+    if (parsed != NULL && curl_url_set(parsed, CURLUPART_URL, url, 0) != CURLUE_OK) {
+        curl_url_cleanup(parsed);
+        return NULL;
+    }
+    return parsed;
+}
+
+/* libcurl parses a URL's text for every request, so one that recurs is given to it parsed. */
+static void set_url(struct transfer *transfer, const char *url)
+{
+    if (!text_equals(transfer->url.data, url)) {
+        buf_clear(&transfer->url);
+        buf_append_text(&transfer->url, url);
+        curl_easy_setopt(transfer->easy, CURLOPT_CURLU, NULL);
+        curl_easy_setopt(transfer->easy, CURLOPT_URL, url);
+        curl_url_cleanup(transfer->parsed_url);
+        transfer->parsed_url = NULL;
+    } else if (transfer->parsed_url == NULL) {
+        transfer->parsed_url = parse_for_reuse(url);
+        if (transfer->parsed_url != NULL) {
+            curl_easy_setopt(transfer->easy, CURLOPT_CURLU, transfer->parsed_url);
+        }
+    }
+}
+
 static void begin_attempt(struct transfer *transfer, const struct dispatch_request *request)
 {
     const char *proxy = transfer->commons->options.proxy;
@@ -166,8 +196,7 @@ static void begin_attempt(struct transfer *transfer, const struct dispatch_reque
     };
     transfer->curl_error[0] = '\0';
     buf_clear(&transfer->answer);
-    buf_clear(&transfer->url);
-    buf_append_text(&transfer->url, request->url);
+    set_url(transfer, request->url);
 }
 
 struct transfer *transfer_new(struct transfer_commons *commons)
@@ -188,6 +217,7 @@ void transfer_free(struct transfer *transfer)
 {
     curl_easy_cleanup(transfer->easy);
     buf_free(&transfer->url);
+    curl_url_cleanup(transfer->parsed_url);
     url_clear(&transfer->target);
     request_headers_free(&transfer->headers);
     buf_free(&transfer->answer);

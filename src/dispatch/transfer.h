@@ -60,9 +60,9 @@ struct transfer {
     bool has_tls_material; /* the handle holds an endpoint's CA or client certificate */
 
     struct buf url;
-    struct url
-        target;   /* the last URL that was parsed: only its scheme, host and port are current */
-    int64_t peer; /* a key for that host and port */
+    CURLU *parsed_url; /* NULL until `url` is used a second time */
+    struct url target; /* of an earlier URL, maybe: only its scheme, host and port are current */
+    int64_t peer;      /* a key for that host and port */
     struct request_headers headers;
 
     struct attempt attempt;

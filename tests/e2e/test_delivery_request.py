@@ -147,3 +147,14 @@ def test_query_and_userinfo_stay_with_their_event_on_a_shared_endpoint(daemons, 
         basic = "Basic " + base64.b64encode(f"{name}:pw".encode()).decode()
         seen = [(r.path, r.headers["Authorization"]) for r in receiver.requests_for(event_id)]
         assert seen == [(f"/hook?for={name}", basic)] * 2
+
+
+def test_a_url_is_sent_alike_when_it_recurs_and_leaves_no_trace_on_the_next(daemon, receiver):
+    plain = receiver.url("/b")
+    with_login = receiver.url("/x/../a%20b?k=v#top").replace("//", "//me:p%40ss@", 1)
+    login = "Basic " + base64.b64encode(b"me:p@ss").decode()
+    expected = {with_login: ("/a%20b?k=v", login), plain: ("/b", None)}
+    for url in [with_login] * 3 + [plain] * 3 + [with_login, plain]:
+        daemon.wait_for_state(daemon.send(url=url), "delivered")
+        request = receiver.requests[-1]
+        assert (request.path, request.headers.get("Authorization")) == expected[url]
