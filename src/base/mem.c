@@ -1,6 +1,7 @@
 /* Allocation that aborts when the heap is exhausted. Any thread. */
 #include "hookline/base/mem.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,13 @@ static void *require(void *memory)
         abort();
     }
     return memory;
+}
+
+/* glibc sweeps its "fast bins" whenever a large block comes or goes, which here is several times an
+ * event. Its cache for each thread serves small blocks as well without them. */
+void mem_tune(void)
+{
+    (void)mallopt(M_MXFAST, 0);
 }
 
 void *mem_alloc(size_t size)

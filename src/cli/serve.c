@@ -205,6 +205,7 @@ static bool start(struct daemon *daemon, struct error *error)
 int serve_run(const struct settings_sources *sources)
 {
     mask_reloads(SIG_BLOCK);
+    mem_tune();
 
     struct error error;
     struct daemon daemon = {.sources = sources, .settings = settings_load(sources, &error)};

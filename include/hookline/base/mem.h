@@ -8,6 +8,9 @@
 #define CONTAINER_OF(pointer, type, member)                                                        \
     ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
+/* Suits the allocator to a daemon's traffic. Call it before any thread starts. */
+void mem_tune(void);
+
 /* Returns zeroed memory. */
 void *mem_alloc(size_t size) __attribute__((returns_nonnull));
 void *mem_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
