@@ -18,7 +18,11 @@ FORTIFY := $(if $(filter -O -O1 -O2 -O3 -Os,$(CFLAGS)),-U_FORTIFY_SOURCE -D_FORT
 HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection \
 	$(if $(filter -fsanitize=%,$(CFLAGS)),,$(FORTIFY))
 
-COMPILE = $(CC) $(LANGUAGE) -pthread $(INCLUDES) $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS)
+# Every symbol is bound at start-up, so a call into a library needs no stub.
+TUNING := -fno-plt
+
+COMPILE = $(CC) $(LANGUAGE) -pthread $(INCLUDES) $(WARNINGS) $(HARDENING) $(TUNING) $(CPPFLAGS) \
+	$(CFLAGS)
 LINK = $(CC) $(CFLAGS) -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed $(LDFLAGS)
 
 SOURCES := $(sort $(shell find src -name '*.c'))

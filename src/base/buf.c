@@ -12,37 +12,14 @@
 
 enum { MIN_CAPACITY = 64 };
 
-void buf_reserve(struct buf *buf, size_t extra)
+void buf_grow(struct buf *buf, size_t extra)
 {
-    if (buf->data != NULL && extra < buf->capacity - buf->size) {
-        return;
-    }
     /* On overflow, ask for the impossible, so that the allocator aborts. */
     size_t needed = extra < SIZE_MAX - buf->size ? buf->size + extra + 1 : SIZE_MAX;
     size_t doubled = buf->capacity < MIN_CAPACITY ? MIN_CAPACITY : buf->capacity * 2;
     buf->capacity = needed > doubled ? needed : doubled;
     buf->data = mem_resize(buf->data, buf->capacity, 1);
     buf->data[buf->size] = '\0';
-}
-
-void buf_append(struct buf *buf, const void *data, size_t size)
-{
-    buf_reserve(buf, size);
-    if (size > 0) {
-        memcpy(buf->data + buf->size, data, size);
-    }
-    buf->size += size;
-    buf->data[buf->size] = '\0';
-}
-
-void buf_append_text(struct buf *buf, const char *text)
-{
-    buf_append(buf, text, strlen(text));
-}
-
-void buf_append_char(struct buf *buf, char character)
-{
-    buf_append(buf, &character, 1);
 }
 
 void buf_append_int(struct buf *buf, int64_t number)

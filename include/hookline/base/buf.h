@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 struct span {
     const char *data;
@@ -27,10 +28,36 @@ struct buf {
     size_t capacity;
 };
 
-void buf_reserve(struct buf *buf, size_t extra);
-void buf_append(struct buf *buf, const void *data, size_t size);
-void buf_append_text(struct buf *buf, const char *text);
-void buf_append_char(struct buf *buf, char character);
+/* The rare half of buf_reserve. The rest is inline, as an event takes some 200 small appends. */
+void buf_grow(struct buf *buf, size_t extra);
+
+static inline void buf_reserve(struct buf *buf, size_t extra)
+{
+    if (buf->data == NULL || extra >= buf->capacity - buf->size) {
+        buf_grow(buf, extra);
+    }
+}
+
+static inline void buf_append(struct buf *buf, const void *data, size_t size)
+{
+    buf_reserve(buf, size);
+    if (size > 0) {
+        memcpy(buf->data + buf->size, data, size);
+    }
+    buf->size += size;
+    buf->data[buf->size] = '\0';
+}
+
+static inline void buf_append_text(struct buf *buf, const char *text)
+{
+    buf_append(buf, text, strlen(text));
+}
+
+static inline void buf_append_char(struct buf *buf, char character)
+{
+    buf_append(buf, &character, 1);
+}
+
 void buf_append_int(struct buf *buf, int64_t number);
 void buf_printf(struct buf *buf, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void buf_vprintf(struct buf *buf, const char *format, va_list arguments)
