@@ -46,9 +46,9 @@ static void add_outcome(struct log_line *line, const struct attempt_report *repo
 
 static void add_payload(struct log_line *line, const struct attempt_report *report)
 {
-    const struct event *event = report->job->delivery.event;
+    struct event *event = report->job->delivery.event;
     struct span body = {event->body, event->body_size};
-    struct crypto_digest digest = crypto_sha256(&body, 1);
+    struct crypto_digest digest = event_body_sha256(event);
     struct buf text = {0};
 
     text_append_hex(&text, digest.bytes, sizeof digest.bytes);

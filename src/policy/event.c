@@ -34,3 +34,12 @@ void event_release(struct event *event)
     free(event->body);
     free(event);
 }
+
+struct crypto_digest event_body_sha256(struct event *event)
+{
+    if (!event->is_hashed) {
+        event->sha256 = crypto_sha256(&(struct span){event->body, event->body_size}, 1);
+        event->is_hashed = true;
+    }
+    return event->sha256;
+}

@@ -31,6 +31,15 @@ def test_each_attempt_is_one_line_with_all_its_facts(daemons, receivers):
     assert "private words" not in daemon.log.text
 
 
+def test_every_delivery_of_a_fan_out_logs_its_own_events_hash(daemon, receiver):
+    for path in ("/a", "/b"):
+        daemon.add_endpoint(receiver.url(path))
+    for number in (1, 2):
+        entries = daemon.wait_for_log("attempt", 2, event_id=daemon.send(payload=number))
+        expected = hashlib.sha256(b"%d" % number).hexdigest()
+        assert [entry["payload_sha256"] for entry in entries] == [expected] * 2
+
+
 def test_a_death_is_logged_with_its_error_and_reason(daemons, receivers):
     daemon = daemons({"policy.default.max_attempts": 1})
     daemon.send(url=receivers(Reset()).url())

@@ -1,6 +1,8 @@
 /* An event in memory. Its deliveries share it by reference, on one thread at a time. */
 #pragma once
 
+#include "hookline/crypto/crypto.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -29,6 +31,10 @@ struct event {
     char *content_type; /* NULL means application/json */
     char *body;
     size_t body_size;
+
+    /* Private to event_body_sha256. */
+    bool is_hashed;
+    struct crypto_digest sha256;
 };
 
 /* Returns an empty event with one reference. */
@@ -37,3 +43,6 @@ struct event *event_hold(struct event *event);
 
 /* Frees it with the last reference. Takes NULL. */
 void event_release(struct event *event);
+
+/* Computed once for all of an event's deliveries, so the body must not change afterwards. */
+struct crypto_digest event_body_sha256(struct event *event);
