@@ -13,6 +13,7 @@
 #include "hookline/base/mem.h"
 #include "hookline/policy/egress.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -85,9 +86,22 @@ static int curl_events_of(int events)
            ((events & UV_WRITABLE) != 0 ? CURL_CSELECT_OUT : 0);
 }
 
+/* While it handled another socket in this turn, libcurl may have read what an event announces. */
+static bool has_nothing_to_read(const struct watch *watch)
+{
+    char byte = 0;
+    return recv(descriptor_of(watch), &byte, 1, MSG_PEEK | MSG_DONTWAIT) < 0 && errno == EAGAIN;
+}
+
+static void watch_for(struct watch *watch, int events);
+
 static void on_poll(uv_poll_t *poll, int status, int events)
 {
     struct watch *watch = poll->data;
+    if (status == 0 && !watch->wanted && has_nothing_to_read(watch)) {
+        watch_for(watch, UV_READABLE);
+        return;
+    }
     if (status < 0 || !watch->wanted) {
         uv_poll_stop(poll);
         watch->watched_events = 0;
