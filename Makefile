@@ -1,14 +1,25 @@
 # Builds build/hookline. `make help` lists the targets.
-# Variables: BUILD (the output folder), CC, CFLAGS, CPPFLAGS, LDFLAGS, WERROR=1, PREFIX, DESTDIR.
+# Variables: BUILD (the output folder), CC, CFLAGS, CPPFLAGS, LDFLAGS, WERROR=1, POSTGRES=no,
+# PREFIX, DESTDIR.
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
 TOOLS := config/make
 
 LIBRARIES := libuv libcurl sqlite3 libcrypto libssl libcjson libmicrohttpd inih libsystemd
+
+# PostgreSQL is built in where libpq 14 or later is found. POSTGRES=no leaves it out.
+POSTGRES ?= $(shell pkg-config --atleast-version=14 libpq 2>/dev/null && echo yes)
+ifeq ($(POSTGRES),yes)
+LIBRARIES += libpq
+FEATURES := -DWITH_POSTGRES
+else
+LEFT_OUT := src/store/postgres/%
+endif
+
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	$(if $(WERROR),-Werror)
-LANGUAGE := -std=c11 -D_GNU_SOURCE
+LANGUAGE := -std=c11 -D_GNU_SOURCE $(FEATURES)
 INCLUDES := -Iinclude -I$(BUILD)/generated \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null))
 LDLIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -pthread -lm
@@ -25,11 +36,10 @@ COMPILE = $(CC) $(LANGUAGE) -pthread $(INCLUDES) $(WARNINGS) $(HARDENING) $(TUNI
 	$(CFLAGS)
 LINK = $(CC) $(CFLAGS) -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed $(LDFLAGS)
 
-SOURCES := $(sort $(shell find src -name '*.c'))
+SOURCES := $(filter-out $(LEFT_OUT),$(sort $(shell find src -name '*.c')))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 MAIN := $(BUILD)/src/cli/main.o
 ARCHIVE := $(BUILD)/libhookline.a
-MIGRATIONS := $(sort $(wildcard migrations/sqlite/*.sql))
 WEB_FILES := $(sort $(shell find src/web -type f ! -name '*.c' ! -name '.*'))
 
 # A step that follows the installing of packages is a second make, which sees them. It uses every
@@ -71,9 +81,13 @@ $(BUILD)/packages-found: $(TOOLS)/packages.txt
 	@mkdir -p $(@D) && touch $@
 
 # Files that are compiled in: NAME.inc holds a {name, bytes, size} for each of its prerequisites.
-$(BUILD)/generated/migrations.inc: FOLDER := migrations/sqlite
-$(BUILD)/generated/migrations.inc: $(MIGRATIONS)
-$(BUILD)/src/store/sqlite/migrate.o: $(BUILD)/generated/migrations.inc
+$(BUILD)/generated/sqlite_migrations.inc: FOLDER := migrations/sqlite
+$(BUILD)/generated/sqlite_migrations.inc: $(sort $(wildcard migrations/sqlite/*.sql))
+$(BUILD)/src/store/sqlite/migrate.o: $(BUILD)/generated/sqlite_migrations.inc
+
+$(BUILD)/generated/postgres_migrations.inc: FOLDER := migrations/postgres
+$(BUILD)/generated/postgres_migrations.inc: $(sort $(wildcard migrations/postgres/*.sql))
+$(BUILD)/src/store/postgres/schema.o: $(BUILD)/generated/postgres_migrations.inc
 
 $(BUILD)/generated/web.inc: FOLDER := src/web
 $(BUILD)/generated/web.inc: $(WEB_FILES)

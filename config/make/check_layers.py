@@ -31,6 +31,7 @@ MAY_INCLUDE: dict[str, set[str]] = {
 # The folders that may use a library, by the start of its headers' names.
 LIBRARY_USERS: dict[str, set[str]] = {
     "sqlite3": {"store"},
+    "libpq": {"store"},
     "microhttpd": {"http", "cli"},
     "ini.h": {"config"},
     "uv": {"store", "dispatch", "http", "engine", "api", "cli"},

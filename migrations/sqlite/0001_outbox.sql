@@ -14,14 +14,20 @@ CREATE TABLE ledger (
     dead INTEGER NOT NULL,
     cancelled INTEGER NOT NULL,
     dead_letters INTEGER NOT NULL,
-    swept_key INTEGER NOT NULL DEFAULT 0 -- retention has judged every event up to here
+    swept_key INTEGER NOT NULL, -- retention has judged every event up to here
+    direct INTEGER NOT NULL, -- the pending deliveries that went straight into memory
+    next_expiry_ms INTEGER NOT NULL, -- nothing expires before this
+    -- The alerts endpoint, and its share of the totals.
+    alerts_key INTEGER NOT NULL,
+    alerts_pending INTEGER NOT NULL,
+    alerts_dead_letters INTEGER NOT NULL
 );
-INSERT INTO ledger VALUES (0, 0, 0, 0, 0, 0, 0, 0);
+INSERT INTO ledger VALUES (0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
 
 -- Rarely written facts about the whole database.
 CREATE TABLE property (
     name TEXT PRIMARY KEY,
-    value NOT NULL
+    value BLOB NOT NULL
 ) WITHOUT ROWID;
 
 -- Every secret, encrypted if there is a key file. Other tables hold only masked copies.
@@ -78,7 +84,8 @@ CREATE INDEX endpoint_declared ON endpoint (key) WHERE kind = 2;
 -- An implicit endpoint that someone has paused or edited is not forgotten.
 CREATE INDEX endpoint_forgettable ON endpoint (used_key) WHERE kept = 0 AND
     (state = 3 OR (kind = 0 AND state = 0 AND
-                   coalesce(description, policy, concurrency, rate, timeout_ms) IS NULL));
+                   coalesce(description, policy) IS NULL AND
+                   coalesce(concurrency, rate, timeout_ms) IS NULL));
 CREATE INDEX endpoint_tripped ON endpoint (key) WHERE breaker_until_ms > 0 AND state <> 3;
 CREATE INDEX endpoint_stopped ON endpoint (state) WHERE state IN (1, 2);
 
@@ -119,6 +126,7 @@ CREATE TABLE event (
     nonce INTEGER NOT NULL,
     created_ms INTEGER NOT NULL,
     delivery_count INTEGER NOT NULL,
+    deliveries_after INTEGER, -- in place of its key, if that was given out before it was stored
     tenant TEXT NOT NULL,
     type TEXT,
     idempotency_key TEXT,

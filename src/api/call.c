@@ -49,6 +49,8 @@ static const struct refusal ENGINE_REFUSALS[] = {
     [ENGINE_STOPPING] = {PROBLEM_NOT_READY, "Hookline is stopping; try again shortly"},
     [ENGINE_DISK_LOW] = {PROBLEM_DISK_LOW,
                          "free disk space is below store.min_free_disk; make room, then try again"},
+    [ENGINE_CUT_OFF] = {PROBLEM_STORE_UNAVAILABLE,
+                        "the database does not answer; try again shortly"},
 };
 
 struct call *call_new(struct engine *engine, struct http_request *request)

@@ -10,6 +10,7 @@ static const char *const REFUSALS[] = {
     [ENGINE_STARTING] = "starting",
     [ENGINE_STOPPING] = "stopping",
     [ENGINE_DISK_LOW] = "disk_low",
+    [ENGINE_CUT_OFF] = "store_unavailable",
 };
 
 /* NULL while events are accepted. */

@@ -97,3 +97,14 @@ int64_t map_key_of(struct span text)
     }
     return (int64_t)hash;
 }
+
+void map_free_with_nodes(struct map *map)
+{
+    struct map_node *next = map_next(map, NULL);
+    while (next != NULL) {
+        struct map_node *node = next;
+        next = map_next(map, node);
+        free(node);
+    }
+    map_free(map);
+}

@@ -69,7 +69,8 @@ static void on_ready(void *context)
     }
     if (log_begin(&line, LOG_LEVEL_INFO, "listening")) {
         log_add_text(&line, "address", listen_format(&daemon->listener.address).text);
-        log_add_text(&line, "db", daemon->settings->store.db);
+        const char *db = daemon->settings->store.db;
+        log_add_text(&line, "db", store_is_postgres(db) ? "postgresql" : db);
         log_add_text(&line, "version", HOOKLINE_VERSION);
         log_end(&line);
     }
@@ -192,7 +193,8 @@ static bool start(struct daemon *daemon, struct error *error)
     int64_t descriptors = claim_descriptors();
     daemon->inbound_connections = number_min(settings->server.max_connections, descriptors / 2);
     daemon->engine =
-        engine_open(&daemon->loop, settings, descriptors - daemon->inbound_connections, error);
+        engine_open(&daemon->loop, settings, listen_format(&daemon->listener.address).text,
+                    descriptors - daemon->inbound_connections, error);
     if (daemon->engine == NULL) {
         return false;
     }

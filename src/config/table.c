@@ -69,6 +69,9 @@ const struct setting table_settings[] = {
      .help = "The old key, for the one start that changes key_file"},
     {GLOBAL(STORE, "min_free_disk", SIZE, store.min_free_disk_bytes), .initial = "256MiB",
      RANGE(0, 1024 * TIB), .help = "With less free space than this, new events get 503"},
+    {GLOBAL(STORE, "lease", DURATION, store.lease_ms), .initial = "15s",
+     RANGE(SECOND_MS, 10 * MINUTE_MS), .flags = SETTING_FIXED,
+     .help = "On PostgreSQL, how soon the other nodes take over from one that is lost"},
 
     {GLOBAL(INTAKE, "max_payload", SIZE, intake.max_payload_bytes), .initial = "1MiB",
      RANGE(1, 256 * MIB), .help = "The largest payload of one event"},

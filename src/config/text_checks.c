@@ -42,9 +42,8 @@ bool check_listen(const char *text, struct error *error)
 /* Taken for a path, a server's URL would end up in a message, password and all. */
 bool check_database(const char *text, struct error *error)
 {
-    return strstr(text, "://") == NULL ||
-           error_set(error,
-                     "must be the path of a SQLite file; database servers are not supported");
+    return strstr(text, "://") == NULL || strncmp(text, "postgres", strlen("postgres")) == 0 ||
+           error_set(error, "must be the path of a SQLite file, or a postgresql:// URL");
 }
 
 bool check_token(const char *text, struct error *error)

@@ -22,7 +22,12 @@ void alerts_note_attempt(struct engine *engine, const struct attempt_report *rep
     if (destination->endpoint->kind == ENDPOINT_ALERTS) {
         return;
     }
-    failure_window_add(&engine->alerts.attempts, failed, report->now_ms);
+    if (cluster_leads(engine)) {
+        failure_window_add(&engine->alerts.attempts, failed, report->now_ms);
+    } else {
+        engine->alerts.unreported.attempts++;
+        engine->alerts.unreported.failures += failed;
+    }
     if (failed) {
         note(engine, ALERT_FAILURE_RATE, destination, report->wall_ms);
     }
@@ -88,6 +93,12 @@ void alerts_send_due(struct engine *engine)
 {
     if (engine->alerts.aim_wanted) {
         alert_sending_aim(engine);
+    }
+    if (!cluster_leads(engine)) {
+        if (!engine->draining) { /* There may be no other node to report to. */
+            alert_report_compose(engine);
+        }
+        return;
     }
     watch_states(engine, clock_monotonic_ms());
     for (enum alert_type type = 0; type < ALERT_TYPE_COUNT; type++) {

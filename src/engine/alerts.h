@@ -8,6 +8,7 @@
 
 struct engine;
 
+/* The numbers pass between nodes. */
 enum alert_type {
     ALERT_DEAD_LETTERS,
     ALERT_BREAKER_OPENED,
@@ -28,6 +29,10 @@ struct alerts {
     bool storing[ALERT_TYPE_COUNT];
     struct failure_window attempts;
     bool aim_wanted; /* the store has yet to hear of the present alerts.url */
+
+    /* For the leader, if that is another node. */
+    struct failure_count unreported;
+    char *report; /* on its way there */
 };
 
 /* alert_wording.c: returns {"type", "text", "data"}, which the caller deletes. */
@@ -39,3 +44,8 @@ void alert_sending_send(struct engine *engine, enum alert_type type, const struc
 
 /* Brings the alerts endpoint in line with alerts.url. */
 void alert_sending_aim(struct engine *engine);
+
+/* alert_report.c: moves what is held into the `report`, unless the last is still on its way. */
+void alert_report_compose(struct engine *engine);
+void alert_report_clear(struct engine *engine);
+void alert_report_receive(struct engine *engine, const char *report);

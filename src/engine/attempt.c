@@ -1,6 +1,20 @@
 /* One attempt, from the send to its stored outcome. Loop thread. */
 #include "state.h"
 
+static void report_settled(const struct job *job)
+{
+    if (job->settle.too_late) {
+        log_say(LOG_LEVEL_WARNING,
+                "the outcome of %s is not recorded, since this node's lease ran out meanwhile",
+                id_format(ID_DELIVERY, job->delivery.key, 0).text);
+        return;
+    }
+    if (job->settle.disabled) {
+        attempt_log_disabled(job->destination);
+    }
+    alerts_note_settled(job->engine, job);
+}
+
 static void on_settled(struct store_request *request)
 {
     struct job *job = CONTAINER_OF(request, struct job, settle.request);
@@ -8,11 +22,8 @@ static void on_settled(struct store_request *request)
     if (postpone_if_failed(engine, request)) {
         return;
     }
-    if (request->result == STORE_OK && job->settle.disabled) {
-        attempt_log_disabled(job->destination);
-    }
     if (request->result == STORE_OK) {
-        alerts_note_settled(engine, job);
+        report_settled(job);
     }
     sched_settled(engine->sched, &job->sched, clock_monotonic_ms());
     job_free(&job->sched);

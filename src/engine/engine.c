@@ -14,6 +14,7 @@ static void for_each_handle(struct engine *engine, void (*apply)(struct engine *
                        &engine->postponed_timer,
                        &engine->replay_timer,
                        &engine->retention_timer,
+                       &engine->heartbeat_timer,
                        &engine->grace_timer};
     for (size_t i = 0; i < COUNT_OF(handles); i++) {
         apply(engine, handles[i]);
@@ -35,11 +36,13 @@ static void init_handles(struct engine *engine, uv_loop_t *loop)
     uv_timer_init(loop, &engine->postponed_timer);
     uv_timer_init(loop, &engine->replay_timer);
     uv_timer_init(loop, &engine->retention_timer);
+    uv_timer_init(loop, &engine->heartbeat_timer);
     uv_timer_init(loop, &engine->grace_timer);
     for_each_handle(engine, adopt_handle);
 }
 
-static bool open_parts(struct engine *engine, uv_loop_t *loop, struct error *error)
+static bool open_parts(struct engine *engine, uv_loop_t *loop, const char *address,
+                       struct error *error)
 {
     struct dispatch_options dispatching = configure_dispatch_options(engine);
     engine->dispatcher = dispatch_open(loop, &dispatching, error);
@@ -50,6 +53,8 @@ static bool open_parts(struct engine *engine, uv_loop_t *loop, struct error *err
         .path = engine->settings->store.db,
         .key_file = engine->settings->store.key_file,
         .previous_key_file = engine->settings->store.previous_key_file,
+        .lease_ms = engine->settings->store.lease_ms,
+        .address = address,
         .on_notice = notices_on_notice,
         .on_commit = notices_on_commit,
         .context = engine,
@@ -64,13 +69,13 @@ static bool open_parts(struct engine *engine, uv_loop_t *loop, struct error *err
     return true;
 }
 
-struct engine *engine_open(uv_loop_t *loop, const struct settings *settings, int64_t descriptors,
-                           struct error *error)
+struct engine *engine_open(uv_loop_t *loop, const struct settings *settings, const char *address,
+                           int64_t descriptors, struct error *error)
 {
     struct engine *engine = mem_alloc(sizeof *engine);
     engine->settings = settings;
     engine->descriptors = descriptors;
-    if (!open_parts(engine, loop, error)) {
+    if (!open_parts(engine, loop, address, error)) {
         free(engine);
         return NULL;
     }
@@ -89,6 +94,7 @@ struct engine *engine_open(uv_loop_t *loop, const struct settings *settings, int
     replays_look_for_new(engine);
     retention_start(engine);
     upkeep_start(engine);
+    cluster_start(engine);
     pump_start(engine);
     return engine;
 }
@@ -129,6 +135,9 @@ enum engine_refusal engine_refusal(const struct engine *engine)
     }
     if (!engine->ready) {
         return ENGINE_STARTING;
+    }
+    if (!cluster_has_lease(engine)) {
+        return ENGINE_CUT_OFF;
     }
     return engine->disk_low ? ENGINE_DISK_LOW : ENGINE_READY;
 }
@@ -194,6 +203,7 @@ void engine_close(struct engine *engine)
     alerts_send_held(engine);
     tally_flush(engine);
     store_close(engine->store);
+    alert_report_clear(engine);
     replays_free(engine);
     measures_free(engine);
     sched_free(engine->sched, job_free);

@@ -30,7 +30,7 @@ static struct sched_definition take_definition(const struct engine *engine,
         .concurrency = endpoint->concurrency,
         .rate = endpoint->rate,
         .own_timeout = endpoint->timeout_ms > 0,
-        .paused = is_paused(engine, endpoint),
+        .paused = fetch->elsewhere || is_paused(engine, endpoint),
         .ended = endpoint->state == ENDPOINT_DISABLED || endpoint->state == ENDPOINT_DELETED,
     };
 }
@@ -108,6 +108,11 @@ static void on_surveyed(struct store_request *request)
     if (postpone_if_failed(engine, request) || request->result != STORE_OK) {
         return;
     }
+    engine->surveying = false;
+    if (engine->survey_outdated) {
+        fetching_restart_survey(engine);
+        return;
+    }
     /* Any fetch tells the scheduler the true due times. */
     for (size_t i = 0; i < survey->count; i++) {
         sched_waiting(engine->sched, survey->keys[i], LANE_FRESH, 0, clock_monotonic_ms());
@@ -121,8 +126,18 @@ void fetching_continue_survey(struct engine *engine)
 {
     if (engine->survey_wanted && sched_load(engine->sched).fetches_wanted < STORE_SURVEY_PAGE) {
         engine->survey_wanted = false;
+        engine->surveying = true;
         engine->survey.request =
             (struct store_request){.operation = STORE_SURVEY, .done = on_surveyed};
         store_submit(engine->store, &engine->survey.request);
+    }
+}
+
+void fetching_restart_survey(struct engine *engine)
+{
+    engine->survey_outdated = engine->surveying;
+    if (!engine->surveying) {
+        engine->survey.after_key = 0;
+        engine->survey_wanted = true;
     }
 }

@@ -22,7 +22,8 @@ struct job *job_new(struct engine *engine, const struct store_delivery *delivery
     };
     job->settle = (struct store_settle){.request.operation = STORE_SETTLE,
                                         .delivery_key = delivery->key,
-                                        .endpoint_key = delivery->endpoint_key};
+                                        .endpoint_key = delivery->endpoint_key,
+                                        .epoch = delivery->epoch};
     return job;
 }
 

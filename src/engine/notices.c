@@ -68,6 +68,13 @@ void notices_on_notice(void *context, const struct store_notice *notice)
         sched_reload(engine->sched, delivery->endpoint_key, true, now_ms);
         notices_hurry(engine, delivery->endpoint_key);
         break;
+    case NOTICE_REPORT:
+        alert_report_receive(engine, notice->report);
+        break;
+    case NOTICE_SHARE_GAINED:
+    case NOTICE_SHARE_LOST:
+        cluster_change_share(engine, notice->partitions, notice->kind == NOTICE_SHARE_GAINED);
+        break;
     }
 }
 

@@ -66,7 +66,7 @@ static void sleep_until(struct engine *engine, int64_t wake_ms, int64_t now_ms)
 static bool may_send(const struct engine *engine)
 {
     return engine->ready && !engine->draining && !store_summary(engine->store)->failing &&
-           list_is_empty(&engine->postponed);
+           list_is_empty(&engine->postponed) && cluster_has_lease(engine);
 }
 
 static void pump(uv_check_t *handle)

@@ -14,6 +14,7 @@ struct runner {
     struct engine *engine;
     struct list link;
     int64_t next_ms;
+    int64_t term;
 };
 
 static void submit(struct runner *runner, enum store_operation operation, store_done_fn *done)
@@ -57,8 +58,17 @@ static void start_due_slices(uv_timer_t *timer)
     }
 }
 
+static bool is_retired(const struct runner *runner)
+{
+    return runner->term != runner->engine->replays.term;
+}
+
 static void continue_at(struct runner *runner, int64_t next_ms)
 {
+    if (is_retired(runner)) {
+        runner_free(runner);
+        return;
+    }
     runner->next_ms = next_ms;
     list_append(&runner->engine->replays.waiting, &runner->link);
     start_due_slices(&runner->engine->replay_timer);
@@ -116,6 +126,11 @@ static void on_loaded(struct store_request *request)
         }
     }
     replays->loading = false;
+    if (is_retired(runner)) {
+        runner_free(runner);
+        replays_look_for_new(engine);
+        return;
+    }
     /* A replay started after this ran raises its notice after this too, so none is missed. */
     if (request->result != STORE_OK) {
         runner_free(runner);
@@ -132,14 +147,23 @@ static void on_loaded(struct store_request *request)
 
 void replays_look_for_new(struct engine *engine)
 {
-    if (engine->replays.loading) {
+    if (engine->replays.loading || !cluster_leads(engine)) {
         return;
     }
     struct runner *runner = mem_alloc(sizeof *runner);
     runner->engine = engine;
+    runner->term = engine->replays.term;
     runner->replay.key = engine->replays.last_loaded_key;
     engine->replays.loading = true;
     submit(runner, STORE_LOAD_REPLAY, on_loaded);
+}
+
+void replays_restart(struct engine *engine)
+{
+    replays_free(engine);
+    engine->replays.term++;
+    engine->replays.last_loaded_key = 0;
+    replays_look_for_new(engine);
 }
 
 void replays_free(struct engine *engine)

@@ -42,7 +42,7 @@ static void on_interval(uv_timer_t *timer)
 {
     struct engine *engine = timer->data;
     int64_t wall_ms = clock_wall_ms();
-    if (engine->purging || engine->draining || !wall_is_trusted(engine)) {
+    if (engine->purging || engine->draining || !cluster_leads(engine) || !wall_is_trusted(engine)) {
         return;
     }
     struct purging *purging = mem_alloc(sizeof *purging);

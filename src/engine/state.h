@@ -43,6 +43,7 @@ struct clock_watch {
 struct replays {
     struct list waiting; /* for their next slice's time; the others are in the store */
     int64_t last_loaded_key;
+    int64_t term; /* rises when the leader may have changed, and so retires the older runners */
     bool loading;
 };
 
@@ -73,6 +74,7 @@ struct engine {
     uv_timer_t postponed_timer;
     uv_timer_t replay_timer;
     uv_timer_t retention_timer;
+    uv_timer_t heartbeat_timer;
     uv_timer_t grace_timer;
     int open_handles;
 
@@ -94,6 +96,9 @@ struct engine {
     bool store_was_failing;
     bool store_was_broken;
     bool survey_wanted;
+    bool surveying;
+    bool survey_outdated; /* it must start again once its page has come */
+    bool beating;
     bool expiring;
     bool flushing;
     bool purging;
@@ -121,6 +126,13 @@ void fetching_start(struct engine *engine, const struct sched_fetch *wish);
 
 /* Tells the scheduler of the next endpoints with a backlog, if it is ready for more. */
 void fetching_continue_survey(struct engine *engine);
+void fetching_restart_survey(struct engine *engine);
+
+/* cluster.c. On SQLite a daemon always leads, and its lease never ends. */
+void cluster_start(struct engine *engine);
+bool cluster_leads(const struct engine *engine);
+bool cluster_has_lease(const struct engine *engine);
+void cluster_change_share(struct engine *engine, uint64_t partitions, bool gained);
 
 /* attempt.c */
 void attempt_start(struct engine *engine, const struct sched_action *action);
@@ -175,6 +187,7 @@ void expiry_run_if_due(struct engine *engine);
 
 /* replays.c: runs the stored replays at their pace. */
 void replays_look_for_new(struct engine *engine);
+void replays_restart(struct engine *engine);
 void replays_free(struct engine *engine);
 
 /* retention.c: starts the timer, or sets it anew after a reload. */

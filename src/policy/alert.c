@@ -6,12 +6,19 @@
 
 #define SLOT_MS (FAILURE_WINDOW_MS / FAILURE_WINDOW_SLOTS)
 
+void alert_add_many(struct alert *alert, int64_t count, int64_t first_wall_ms, int64_t last_wall_ms)
+{
+    struct alert_sum *held = &alert->held;
+    if (held->count == 0) {
+        held->first_wall_ms = first_wall_ms;
+    }
+    held->count += count;
+    held->last_wall_ms = last_wall_ms;
+}
+
 void alert_add(struct alert *alert, int64_t wall_ms)
 {
-    if (alert->held.count++ == 0) {
-        alert->held.first_wall_ms = wall_ms;
-    }
-    alert->held.last_wall_ms = wall_ms;
+    alert_add_many(alert, 1, wall_ms, wall_ms);
 }
 
 void alert_name_endpoint(struct alert *alert, const char *id, const char *host)
@@ -65,7 +72,8 @@ bool alert_take_if_due(struct alert *alert, int64_t quiet_ms, int64_t now_ms, st
     return true;
 }
 
-void failure_window_add(struct failure_window *window, bool failed, int64_t now_ms)
+void failure_window_add_many(struct failure_window *window, struct failure_count count,
+                             int64_t now_ms)
 {
     int64_t number = now_ms / SLOT_MS;
     size_t slot = (size_t)number % FAILURE_WINDOW_SLOTS;
@@ -74,8 +82,13 @@ void failure_window_add(struct failure_window *window, bool failed, int64_t now_
         window->slots[slot].number = number;
         window->slots[slot].count = (struct failure_count){0};
     }
-    window->slots[slot].count.attempts++;
-    window->slots[slot].count.failures += failed;
+    window->slots[slot].count.attempts += count.attempts;
+    window->slots[slot].count.failures += count.failures;
+}
+
+void failure_window_add(struct failure_window *window, bool failed, int64_t now_ms)
+{
+    failure_window_add_many(window, (struct failure_count){1, failed}, now_ms);
 }
 
 struct failure_count failure_window_count(const struct failure_window *window, int64_t now_ms)

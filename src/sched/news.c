@@ -37,12 +37,17 @@ void sched_withdraw(struct sched *sched, int64_t endpoint_key, int64_t delivery_
     review_endpoint(sched, endpoint, now_ms);
 }
 
-static void revive_endpoint(struct sched_endpoint *endpoint)
+static void clear_gate(struct sched_endpoint *endpoint)
 {
     breaker_reset(&endpoint->breaker);
-    flight_reset(endpoint);
     endpoint->hold_until_ms = 0;
     endpoint->revivals++;
+}
+
+static void revive_endpoint(struct sched_endpoint *endpoint)
+{
+    clear_gate(endpoint);
+    flight_reset(endpoint);
     endpoint->gate_restored = true;
     /* An outcome that is already on its way to the store may bring the old gate back. */
     endpoint->gate_unsaved = true;
@@ -71,6 +76,23 @@ void sched_reload(struct sched *sched, int64_t endpoint_key, bool revive, int64_
     }
     for (struct map_node *node = NULL; (node = map_next(&sched->endpoints, node)) != NULL;) {
         reload_endpoint(sched, CONTAINER_OF(node, struct sched_endpoint, node), revive, now_ms);
+    }
+}
+
+void sched_reload_chosen(struct sched *sched, struct sched_choice choice, bool forget_gates,
+                         int64_t now_ms)
+{
+    for (struct map_node *node = NULL; (node = map_next(&sched->endpoints, node)) != NULL;) {
+        struct sched_endpoint *endpoint = CONTAINER_OF(node, struct sched_endpoint, node);
+        if (!choice.includes(choice.context, node->key)) {
+            continue;
+        }
+        if (forget_gates) {
+            clear_gate(endpoint);
+            endpoint->gate_restored = false;
+            endpoint->gate_unsaved = false;
+        }
+        reload_endpoint(sched, endpoint, false, now_ms);
     }
 }
 

@@ -119,12 +119,11 @@ struct sched_endpoint *prefetch_next_wanted(const struct sched *sched)
     return NULL;
 }
 
+/* Direct ones too, since a node that reconnects moves their rows to the fresh lane. */
 static void add_held(struct sched_fetch *fetch, const struct list *jobs)
 {
     LIST_EACH (link, jobs) {
-        if (job_of(link)->lane != LANE_DIRECT) {
-            fetch->held[fetch->held_count++] = job_of(link)->key;
-        }
+        fetch->held[fetch->held_count++] = job_of(link)->key;
     }
 }
 

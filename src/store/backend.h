@@ -1,4 +1,4 @@
-/* What the store's threads need from a database. */
+/* What the store's threads need from a database, whichever it is. */
 #pragma once
 
 #include "hookline/store/store.h"
@@ -8,6 +8,11 @@ struct notices {
     size_t count;
     size_t capacity;
 };
+
+void notices_add(struct notices *notices, struct store_notice notice);
+
+/* Frees them, with their reports, and leaves the list empty. */
+void notices_free(struct notices *notices);
 
 /* The requests of one transaction, on their way to a worker and back. */
 struct batch {
@@ -37,4 +42,4 @@ void backend_copy(struct backend *backend, struct batch *batch);
 
 /* Any thread. The first makes copies fail from now on. */
 void backend_interrupt(struct backend *backend);
-struct store_disk backend_disk(const struct backend *backend);
+struct store_disk backend_disk(struct backend *backend);

@@ -73,7 +73,7 @@ static void complete_batch(struct store *store, struct batch *batch)
             request->done(request);
         }
     }
-    free(batch->notices.items);
+    notices_free(&batch->notices);
     free(batch);
 }
 

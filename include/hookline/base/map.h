@@ -26,5 +26,8 @@ struct map_node *map_next(const struct map *map, const struct map_node *node);
 /* Frees the table, not the nodes, and leaves the map empty. */
 void map_free(struct map *map);
 
+/* Frees the nodes too. Each must be the first member of what was allocated. */
+void map_free_with_nodes(struct map *map);
+
 /* A key for a text, where a rare collision does no harm. */
 int64_t map_key_of(struct span text);

@@ -29,6 +29,7 @@ struct settings {
         char *key_file;
         char *previous_key_file;
         int64_t min_free_disk_bytes;
+        int64_t lease_ms;
     } store;
     struct {
         int64_t max_payload_bytes;

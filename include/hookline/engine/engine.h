@@ -10,16 +10,23 @@
 struct engine;
 
 /* Opens the store and starts delivering. `settings` is borrowed until the next engine_configure.
- * `descriptors` is how many it may use for outbound connections. NULL on failure. */
-struct engine *engine_open(uv_loop_t *loop, const struct settings *settings, int64_t descriptors,
-                           struct error *error);
+ * `address` is where the daemon listens, for other nodes to show. `descriptors` is how many it may
+ * use for outbound connections. NULL on failure. */
+struct engine *engine_open(uv_loop_t *loop, const struct settings *settings, const char *address,
+                           int64_t descriptors, struct error *error);
 void engine_configure(struct engine *engine, const struct settings *settings);
 
 const struct settings *engine_settings(const struct engine *engine);
 struct store *engine_store(const struct engine *engine);
 
 /* Why new events must get a 503 now. */
-enum engine_refusal { ENGINE_READY, ENGINE_STARTING, ENGINE_STOPPING, ENGINE_DISK_LOW };
+enum engine_refusal {
+    ENGINE_READY,
+    ENGINE_STARTING,
+    ENGINE_STOPPING,
+    ENGINE_DISK_LOW,
+    ENGINE_CUT_OFF
+};
 
 enum engine_refusal engine_refusal(const struct engine *engine);
 

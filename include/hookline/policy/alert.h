@@ -39,6 +39,8 @@ struct alert {
 };
 
 void alert_add(struct alert *alert, int64_t wall_ms);
+void alert_add_many(struct alert *alert, int64_t count, int64_t first_wall_ms,
+                    int64_t last_wall_ms);
 void alert_name_endpoint(struct alert *alert, const char *id, const char *host);
 
 /* Drops what is held, as it is no longer true. */
@@ -71,6 +73,8 @@ struct failure_window {
 };
 
 void failure_window_add(struct failure_window *window, bool failed, int64_t now_ms);
+void failure_window_add_many(struct failure_window *window, struct failure_count count,
+                             int64_t now_ms);
 struct failure_count failure_window_count(const struct failure_window *window, int64_t now_ms);
 
 /* The failures that `alert` holds may go only while their share of `count` is at the threshold.

@@ -110,6 +110,16 @@ void sched_withdraw(struct sched *sched, int64_t endpoint_key, int64_t delivery_
  * every endpoint. `revive` also closes its breaker and lifts its hold. */
 void sched_reload(struct sched *sched, int64_t endpoint_key, bool revive, int64_t now_ms);
 
+struct sched_choice {
+    bool (*includes)(const void *context, int64_t endpoint_key);
+    const void *context;
+};
+
+/* Reloads the chosen endpoints. With `forget_gates` it also takes their breakers and holds from the
+ * store again, as after someone else has been sending to them. */
+void sched_reload_chosen(struct sched *sched, struct sched_choice choice, bool forget_gates,
+                         int64_t now_ms);
+
 struct sched_haul {
     int64_t endpoint_key;
     const struct sched_definition *definition; /* with `gate`, if it was wanted */

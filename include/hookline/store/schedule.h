@@ -48,6 +48,7 @@ struct store_fetch {
     /* Results, which store_fetch_clear frees, after a failure too. */
     struct endpoint *endpoint; /* ENDPOINT_DELETED, with nothing else set, if it is gone */
     struct store_gate gate;
+    bool elsewhere; /* this node does not serve it, so it gets no deliveries */
     struct store_delivery *deliveries;
     size_t count;
     int64_t next_due_ms[LANE_COUNT]; /* of what is left in each lane, or NEVER_MS */
@@ -71,6 +72,7 @@ struct store_settle {
     struct store_request request;
     int64_t delivery_key;
     int64_t endpoint_key;
+    int64_t epoch; /* the delivery's; 0 is the present one */
 
     bool attempted;
     struct store_attempt attempt;
@@ -84,7 +86,9 @@ struct store_settle {
     struct store_gate gate;
     bool gone; /* disables a registered endpoint, if the attempt's URL is still its own */
 
-    bool disabled; /* result */
+    /* Results. */
+    bool disabled;
+    bool too_late; /* the lease of that epoch has ended, so nothing was changed */
 };
 
 enum { STORE_SURVEY_PAGE = 256 };

@@ -39,6 +39,7 @@ enum store_operation {
     STORE_ADVANCE_REPLAY,
     STORE_CANCEL_REPLAY,
     STORE_PURGE,
+    STORE_HEARTBEAT,
 
     /* These only read, and keep no order with the others. */
     STORE_QUERY,
@@ -60,7 +61,7 @@ enum store_result {
     STORE_ENDPOINT_FULL, /* intake.max_endpoint_backlog */
 
     STORE_UNAVAILABLE,   /* locked, full or failing; nothing was changed, so try again later */
-    STORE_COMMIT_UNKNOWN /* the sync failed: the change may be there after a restart, or not */
+    STORE_COMMIT_UNKNOWN /* the sync or the connection failed: the change may be there, or not */
 };
 
 struct store_request;
@@ -82,6 +83,7 @@ struct store_request {
 struct store_delivery {
     int64_t key;
     int64_t endpoint_key;
+    int64_t epoch; /* of the lease under which it may be sent */
     struct event *event;
     enum lane lane;
     struct delivery_progress progress;
@@ -89,6 +91,7 @@ struct store_delivery {
     int64_t expires_ms; /* NEVER_MS while it is owed an attempt */
 };
 
+/* The numbers pass between nodes, so add new ones at the end. */
 enum store_notice_kind {
     NOTICE_DIRECT,           /* a new LANE_DIRECT delivery: send it or settle it into a lane */
     NOTICE_WAITING,          /* a delivery joined `lane`, due at `due_ms` */
@@ -96,7 +99,10 @@ enum store_notice_kind {
     NOTICE_DIED,             /* a delivery entered the DLQ for `reason` */
     NOTICE_REPLAY_STARTED,   /* there is a new replay to load */
     NOTICE_ENDPOINT_CHANGED, /* fetch it again; key 0 means every endpoint */
-    NOTICE_ENDPOINT_REVIVED  /* likewise, and its breaker and hold are lifted */
+    NOTICE_ENDPOINT_REVIVED, /* likewise, and its breaker and hold are lifted */
+    NOTICE_REPORT,           /* another node's `report`, for the leader */
+    NOTICE_SHARE_GAINED,     /* serve `partitions`, trusting nothing that memory holds of them */
+    NOTICE_SHARE_LOST        /* start no more sends in `partitions` */
 };
 
 /* News of a committed change, whichever request made it. Only the keys and the fields that its
@@ -108,9 +114,11 @@ struct store_notice {
     enum death_reason reason;
     struct id_text event_id; /* NOTICE_DIED without an attempt */
     bool attempted;          /* NOTICE_DIED: an attempt's outcome killed it, and was logged */
+    uint64_t partitions;
+    char *report;
 };
 
-/* For metrics and alerts. None of it is stored. */
+/* For metrics and alerts. */
 struct store_vitals {
     int64_t events_accepted;   /* since the opening, without alerts */
     int64_t oldest_pending_ms; /* as of the last STORE_FLUSH; NEVER_MS for none */
@@ -119,6 +127,15 @@ struct store_vitals {
     int64_t alerts_key;
     int64_t alerts_pending;
     int64_t alerts_dead_letters;
+};
+
+/* This node's part of the work; see cluster.h. */
+struct store_share {
+    bool clustered; /* there may be other nodes */
+    int64_t node_key;
+    uint64_t serving;
+    uint64_t releasing;
+    int64_t send_until_ms; /* monotonic: after this, its leases may lapse unseen */
 };
 
 /* The state after the latest commit. */
@@ -132,18 +149,25 @@ struct store_summary {
     bool broken; /* a sync failed or the file is corrupt, and nothing more will be written */
     struct error failure;
     struct store_vitals vitals;
+    struct store_share share;
 };
 
+enum { STORE_USUAL_LEASE_MS = 15000 };
+
 struct store_options {
-    const char *path;
+    const char *path;     /* or a PostgreSQL URL */
     const char *key_file; /* NULL keeps secrets in plain text */
     const char *previous_key_file;
+    int64_t lease_ms;    /* PostgreSQL only; 0 is STORE_USUAL_LEASE_MS */
+    const char *address; /* likewise: where the node listens, for people; may be NULL */
 
     /* A request's notices come before its `done`; `on_commit` comes before both. */
     void (*on_notice)(void *context, const struct store_notice *notice);
     void (*on_commit)(void *context);
     void *context;
 };
+
+bool store_is_postgres(const char *path);
 
 /* Locks, opens and migrates the database, and blocks meanwhile. NULL on failure. */
 struct store *store_open(uv_loop_t *loop, const struct store_options *options, struct error *error);
@@ -152,7 +176,10 @@ void store_submit(struct store *store, struct store_request *request);
 
 const struct store_summary *store_summary(const struct store *store);
 
-/* Sizes in bytes, read from the file system now. */
+/* Sizes in bytes, read from the file system now. PostgreSQL's `database_bytes` is a few seconds
+ * old, and its other two are STORE_SIZE_UNKNOWN. */
+#define STORE_SIZE_UNKNOWN INT64_MAX
+
 struct store_disk {
     int64_t database_bytes;
     int64_t wal_bytes;

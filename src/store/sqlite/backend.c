@@ -1,26 +1,9 @@
 /* The SQLite back end: its two connections, and recovery at start. */
+#include "backend.h"
 #include "backup.h"
-#include "counters.h"
-#include "credential.h"
-#include "delivery.h"
-#include "expire.h"
-#include "files.h"
-#include "hurry.h"
 #include "migrate.h"
-#include "query.h"
-#include "reserve.h"
-#include "rollup.h"
-#include "select.h"
 
-#include "hookline/base/id.h"
-#include "hookline/base/log.h"
-#include "hookline/base/mem.h"
-#include "hookline/crypto/crypto.h"
-
-#include <stdlib.h>
-
-/* 1 MiB. Small, frequent checkpoints keep the slowest commits short. */
-enum { CHECKPOINT_PAGES = 128 };
+#include "hookline/base/clock.h"
 
 /* The first two take effect only in a new file, and only before it has a write-ahead log. */
 static const char NEW_FILE_SETUP[] = "PRAGMA page_size = 8192;"
@@ -31,31 +14,21 @@ static const char WRITER_SETUP[] = "PRAGMA synchronous = FULL;"
                                    "PRAGMA secure_delete = FAST;"
                                    "PRAGMA cache_size = -2048;";
 
-/* How long a shell's write lock may delay a transaction before it fails. */
-enum { BUSY_TIMEOUT_MS = 2000 };
-
-struct backend {
-    struct files files;
-    struct writer writer;
-    struct sql reader;
-    atomic_bool interrupted;
-};
-
 /* Replaces SQLite's own checkpoint, which would run before the commit's results go out. */
 static int note_wal_size(void *context, sqlite3 *connection, const char *name, int pages)
 {
     (void)connection;
     (void)name;
-    ((struct writer *)context)->wal_pages = pages;
+    ((struct sqlite_backend *)context)->wal_pages = pages;
     return SQLITE_OK;
 }
 
 static void use_wal(struct sql *sql)
 {
-    sqlite3_stmt *row = sql_query(sql, "PRAGMA journal_mode = WAL", SQL_NONE);
+    struct sql_row *row = sql_query(sql, "PRAGMA journal_mode = WAL", SQL_NONE);
     while (sql_next(sql, row)) {
         if (!span_equals(sql_column_span(row, 0), "wal")) {
-            sql_fail(sql, SQLITE_CANTOPEN, "its file system cannot hold a write-ahead log");
+            sql_fail(sql, SQL_FAILED, "its file system cannot hold a write-ahead log");
         }
     }
 }
@@ -73,17 +46,18 @@ static bool check_length(struct sql *sql, const struct files *files, struct erro
 /* Otherwise closing copies the log into the file, and deletes it. */
 static void leave_as_it_is(struct sql *sql)
 {
-    sqlite3_db_config(sql->connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    sqlite3_db_config(sqlite_handle(sql), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
 }
 
-static bool open_writer(struct writer *writer, const struct files *files, struct error *error)
+static bool open_writer(struct sqlite_backend *backend, struct error *error)
 {
-    struct sql *sql = &writer->sql;
-    if (!sql_open(sql, files->path, SQLITE_OPEN_READWRITE)) {
+    struct sql *sql = sqlite_open(backend->files.path, SQLITE_OPEN_READWRITE);
+    backend->shared.writer.sql = sql;
+    if (!sql_ok(sql)) {
         return error_set(error, "%s", sql->error.text);
     }
-    sqlite3_busy_timeout(sql->connection, BUSY_TIMEOUT_MS);
-    if (!migrate_check(sql, error) || !check_length(sql, files, error)) {
+    sqlite3_busy_timeout(sqlite_handle(sql), BUSY_TIMEOUT_MS);
+    if (!migrate_check(sql, error) || !check_length(sql, &backend->files, error)) {
         leave_as_it_is(sql);
         return false;
     }
@@ -92,190 +66,106 @@ static bool open_writer(struct writer *writer, const struct files *files, struct
     }
     use_wal(sql);
     sql_script(sql, WRITER_SETUP);
-    sqlite3_wal_hook(sql->connection, note_wal_size, writer);
-    crypto_random(&writer->nonces, sizeof writer->nonces);
+    sqlite3_wal_hook(sqlite_handle(sql), note_wal_size, backend);
     return sql_ok(sql) || error_set(error, "%s", sql->error.text);
-}
-
-static void read_ledger(struct writer *writer)
-{
-    sqlite3_stmt *row = sql_query(&writer->sql,
-                                  "SELECT last_key, key_lead_ms, pending, delivered, dead,"
-                                  " cancelled, dead_letters, swept_key FROM ledger",
-                                  SQL_NONE);
-    if (!sql_next(&writer->sql, row)) {
-        sql_fail(&writer->sql, SQLITE_CORRUPT, "its ledger is missing; restore a backup");
-        return;
-    }
-    writer->ledger = (struct ledger){
-        .last_key = sqlite3_column_int64(row, 0),
-        .key_lead_ms = sqlite3_column_int64(row, 1),
-        .deliveries = {sqlite3_column_int64(row, 2), sqlite3_column_int64(row, 3),
-                       sqlite3_column_int64(row, 4), sqlite3_column_int64(row, 5)},
-        .dead_letters = sqlite3_column_int64(row, 6),
-        .swept_key = sqlite3_column_int64(row, 7),
-    };
-    writer->committed = writer->ledger;
-    sql_finish(row);
-}
-
-/* The last run had these in memory. Those that it was sending need no more: a send writes nothing.
- */
-static void park_direct_deliveries(struct writer *writer)
-{
-    struct slice slice;
-    do {
-        slice.count = 0;
-        slice_fill(&slice, &writer->sql,
-                   sql_query(&writer->sql, "SELECT key FROM delivery WHERE lane = ?1",
-                             SQL_WITH(sql_int(LANE_DIRECT))),
-                   NULL);
-        for (size_t i = 0; i < slice.count; i++) {
-            delivery_park(writer, slice.keys[i]);
-        }
-        writer->notices.count = 0; /* The engine learns of them from its survey. */
-    } while (slice_is_full(&slice));
-    writer->ledger.direct = 0;
-}
-
-/* The last key tells the time of the last run, and a new one tells the next run ours. */
-static void compare_clocks(struct writer *writer)
-{
-    writer->summary.clock_behind_ms = (writer->ledger.last_key >> ID_COUNTER_BITS) - writer->now_ms;
-    writer_take_keys(writer, 1);
 }
 
 static bool recover(struct writer *writer, const struct files *files, struct error *error)
 {
     writer_begin(writer);
-    if (sql_ok(&writer->sql) && !files_rewrite_log(files, error)) {
-        leave_as_it_is(&writer->sql);
+    if (sql_ok(writer->sql) && !files_rewrite_log(files, error)) {
+        leave_as_it_is(writer->sql);
         return false;
     }
-    migrate_apply(&writer->sql);
-    read_ledger(writer);
-    compare_clocks(writer);
-    park_direct_deliveries(writer);
-    hurry_recover(writer);
-    expire_find_next(writer);
-    counters_find_vitals(writer);
-    rollup_add(writer, &(struct activity){0}); /* A crash may have left its gauges behind. */
-    return writer_commit(writer) || error_set(error, "%s", writer->summary.failure.text);
+    migrate_apply(writer->sql);
+    ledger_read(writer->sql, &writer->ledger);
+    writer->committed = writer->ledger;
+
+    writer->share.leased = EVERY_PARTITION;
+    writer->summary.share.send_until_ms = NEVER_MS;
+    share_take_over(writer, EVERY_PARTITION);
+    writer_start_run(writer);
+    return sql_ok(writer->sql) || error_set(error, "%s", writer->sql->error.text);
 }
 
-static bool open_reader(struct sql *sql, const char *path, struct error *error)
+static bool open_reader(struct sqlite_backend *backend, struct error *error)
 {
-    if (sql_open(sql, path, SQLITE_OPEN_READONLY)) {
-        sqlite3_busy_timeout(sql->connection, BUSY_TIMEOUT_MS);
+    struct sql *sql = sqlite_open(backend->files.path, SQLITE_OPEN_READONLY);
+    backend->shared.reader = sql;
+    if (sql_ok(sql)) {
+        sqlite3_busy_timeout(sqlite_handle(sql), BUSY_TIMEOUT_MS);
         /* The read opens the log now, while descriptors are sure to be free. */
-        sql_script(sql, "PRAGMA cache_size = -1024; SELECT 1 FROM ledger");
+        sql_script(sql, "PRAGMA cache_size = -1024; SELECT 1 FROM sqlite_schema");
     }
     return sql_ok(sql) || error_set(error, "%s", sql->error.text);
 }
 
-struct backend *backend_open(const struct store_options *options, struct store_summary *summary,
-                             struct error *error)
+static bool open_backend(struct backend *shared, const struct store_options *options,
+                         struct error *error)
 {
     /* The statistics would put a global lock around each of SQLite's allocations. */
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 
-    struct backend *backend = mem_alloc(sizeof *backend);
-    struct writer *writer = &backend->writer;
-    bool opened = files_claim(&backend->files, options->path, error) &&
-                  open_writer(writer, &backend->files, error) &&
-                  recover(writer, &backend->files, error) &&
-                  credential_unlock(writer, options, error) &&
-                  open_reader(&backend->reader, backend->files.path, error);
-    if (!opened) {
-        error_prefix(error, "cannot use the database %s", options->path);
-        backend_close(backend);
-        return NULL;
-    }
-    *summary = writer->summary;
-    return backend;
+    struct sqlite_backend *backend = sqlite_backend_of(&shared->writer);
+    return files_claim(&backend->files, options->path, error) && open_writer(backend, error) &&
+           recover(&shared->writer, &backend->files, error) && open_reader(backend, error);
 }
 
-void backend_close(struct backend *backend)
+static void close_backend(struct backend *shared)
 {
-    if (backend->writer.summary.broken) {
-        leave_as_it_is(&backend->writer.sql);
+    struct writer *writer = &shared->writer;
+    if (writer->sql != NULL && (writer->summary.broken || writer->sql->failure == SQL_DAMAGED)) {
+        leave_as_it_is(writer->sql);
     }
     /* The writer goes last, since the last connection does the final checkpoint. */
-    sql_close(&backend->reader);
-    sql_close(&backend->writer.sql);
-    free(backend->writer.notices.items);
-    files_release(&backend->files);
-    free(backend);
+    sql_close(shared->reader);
+    sql_close(writer->sql);
+    files_release(&sqlite_backend_of(writer)->files);
 }
 
-void backend_write(struct backend *backend, struct batch *batch)
+/* A plain BEGIN would fail, rather than wait, if a shell wrote after our first read. */
+static void begin(struct writer *writer)
 {
-    writer_run(&backend->writer, batch);
+    sql_run(writer->sql, "BEGIN IMMEDIATE", SQL_NONE);
 }
 
-/* A reader can prevent it, and is not waited for: this is tried again after the next commit. */
-static void wipe_log(struct writer *writer)
+static bool commit(struct writer *writer)
 {
-    sqlite3 *connection = writer->sql.connection;
-    sqlite3_busy_timeout(connection, 0);
-    writer->erased = !writer_checkpoint(writer, SQLITE_CHECKPOINT_TRUNCATE);
-    sqlite3_busy_timeout(connection, BUSY_TIMEOUT_MS);
+    struct sqlite_backend *backend = sqlite_backend_of(writer);
+    backend->wal_pages = 0;
+    sql_run(writer->sql, "COMMIT", SQL_NONE);
+    writer->in_doubt = writer->sql->failure == SQL_DAMAGED && !writer->summary.broken;
+
+    /* SQLite reports the log's size only after a commit that wrote to it. */
+    return backend->wal_pages > 0;
 }
 
-void backend_tidy(struct backend *backend)
+static void begin_reading(struct backend *shared)
 {
-    struct writer *writer = &backend->writer;
-    reserve_adjust(&backend->files, writer->summary.failing);
-    if (writer->erased && !writer->summary.broken) {
-        wipe_log(writer);
-    }
-    /* After a failure too: on a full disk, a log that can start over needs no new space. */
-    if (!writer->summary.broken &&
-        (writer->wal_pages >= CHECKPOINT_PAGES || writer->shrunk || writer->summary.failing)) {
-        writer->shrunk = false;
-        writer_checkpoint(writer, SQLITE_CHECKPOINT_PASSIVE);
-    }
+    sql_run(shared->reader, "BEGIN", SQL_NONE);
 }
 
-static void (*const READS[STORE_OPERATION_COUNT])(struct sql *, struct store_request *) = {
-    [STORE_QUERY] = query_run,
-    [STORE_COUNT] = select_count,
-    [STORE_SELECT] = select_slice,
+static bool backup(struct backend *shared, struct store_backup *request)
+{
+    return backup_make(&sqlite_backend_of(&shared->writer)->files, &shared->interrupted, request);
+}
+
+static struct store_disk disk(struct backend *shared)
+{
+    return files_measure(&sqlite_backend_of(&shared->writer)->files);
+}
+
+const struct database DATABASE_SQLITE = {
+    .backend_size = sizeof(struct sqlite_backend),
+    .open = open_backend,
+    .close = close_backend,
+    .begin = begin,
+    .commit = commit,
+    .begin_reading = begin_reading,
+    .scrub = space_scrub,
+    .tidy = space_tidy,
+    .backup = backup,
+    .disk = disk,
+    .shred = space_shred,
+    .give_space_back = space_give_back,
 };
-
-void backend_read(struct backend *backend, struct batch *batch)
-{
-    struct sql *sql = &backend->reader;
-    LIST_EACH (link, &batch->requests) {
-        struct store_request *request = CONTAINER_OF(link, struct store_request, link);
-        request->result = STORE_OK;
-        request->unfinished = false;
-        sql_run(sql, "BEGIN", SQL_NONE);
-        READS[request->operation](sql, request);
-        if (!sql_ok(sql)) {
-            log_say(LOG_LEVEL_ERROR, "a query failed: %s", sql->error.text);
-            request->result = STORE_UNAVAILABLE;
-        }
-        sql_recover(sql);
-    }
-}
-
-void backend_copy(struct backend *backend, struct batch *batch)
-{
-    LIST_EACH (link, &batch->requests) {
-        struct store_backup *backup = CONTAINER_OF(link, struct store_backup, request.link);
-        bool made = backup_make(&backend->files, &backend->interrupted, backup);
-        backup->request.result = made ? STORE_OK : STORE_UNAVAILABLE;
-        backup->request.unfinished = false;
-    }
-}
-
-void backend_interrupt(struct backend *backend)
-{
-    atomic_store(&backend->interrupted, true);
-}
-
-struct store_disk backend_disk(const struct backend *backend)
-{
-    return files_measure(&backend->files);
-}

@@ -1,7 +1,7 @@
 /* Copies the database through a connection of its own, so that nothing waits for it. Backup thread.
  */
 #include "backup.h"
-#include "sql.h"
+#include "driver.h"
 
 #include "hookline/base/units.h"
 
@@ -29,16 +29,16 @@ static bool has_room(const struct files *files, struct store_backup *backup)
 
 static bool copy(const struct files *files, atomic_bool *interrupted, struct error *error)
 {
-    struct sql sql;
-    if (sql_open(&sql, files->path, SQLITE_OPEN_READONLY)) {
-        sqlite3_busy_timeout(sql.connection, BUSY_TIMEOUT_MS);
-        sqlite3_progress_handler(sql.connection, STEPS_PER_CHECK, is_interrupted, interrupted);
+    struct sql *sql = sqlite_open(files->path, SQLITE_OPEN_READONLY);
+    if (sql_ok(sql)) {
+        sqlite3_busy_timeout(sqlite_handle(sql), BUSY_TIMEOUT_MS);
+        sqlite3_progress_handler(sqlite_handle(sql), STEPS_PER_CHECK, is_interrupted, interrupted);
         /* The copy is only passing through, and syncing it would hold up the writer's syncs. */
-        sql_script(&sql, "PRAGMA synchronous = OFF");
-        sql_run(&sql, "VACUUM INTO ?1", SQL_WITH(sql_text(files->copy_path)));
+        sql_script(sql, "PRAGMA synchronous = OFF");
+        sql_run(sql, "VACUUM INTO ?1", SQL_WITH(sql_text(files->copy_path)));
     }
-    bool copied = sql_ok(&sql) || error_set(error, "cannot copy the database: %s", sql.error.text);
-    sql_close(&sql);
+    bool copied = sql_ok(sql) || error_set(error, "cannot copy the database: %s", sql->error.text);
+    sql_close(sql);
     return copied;
 }
 

@@ -13,7 +13,7 @@ static const struct {
     const unsigned char *script;
     size_t size;
 } MIGRATIONS[] = {
-#include "migrations.inc"
+#include "sqlite_migrations.inc"
 };
 
 static int64_t version_of(struct sql *sql)

@@ -1,7 +1,7 @@
 /* Recognises a Hookline database, and brings its schema up to date. */
 #pragma once
 
-#include "sql.h"
+#include "../sql/sql.h"
 
 /* Refuses a foreign, corrupt or newer database. It only reads. */
 bool migrate_check(struct sql *sql, struct error *error);

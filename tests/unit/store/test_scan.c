@@ -1,6 +1,7 @@
 /* A scan that runs out of time is taken up where it stopped, and an index spares it the history. */
+#include "../../../src/store/sql/scan.h"
+#include "../../../src/store/sqlite/driver.h"
 #include "../../../src/store/sqlite/migrate.h"
-#include "../../../src/store/sqlite/scan.h"
 
 #include "hookline/base/mem.h"
 #include "hookline/policy/delivery.h"
@@ -31,10 +32,9 @@ static const char HISTORY[] =
 
 static int open_history(void **state)
 {
-    struct sql *sql = mem_alloc(sizeof *sql);
+    struct sql *sql = sqlite_open(":memory:", SQLITE_OPEN_READWRITE);
 
     *state = sql;
-    sql_open(sql, ":memory:", SQLITE_OPEN_READWRITE);
     migrate_apply(sql);
     sql_script(sql, HISTORY);
     return sql_ok(sql) ? 0 : -1;
@@ -43,7 +43,6 @@ static int open_history(void **state)
 static int close_history(void **state)
 {
     sql_close(*state);
-    free(*state);
     return 0;
 }
 
@@ -116,7 +115,7 @@ static void test_indexed_filters_visit_only_their_rows(void **state)
         }
         assert_true(sql_ok(*state) && scan.complete);
         assert_int_equal(found, cases[i].matches);
-        assert_true(sqlite3_stmt_status(scan.statement, SQLITE_STMTSTATUS_VM_STEP, 0) < EVENTS);
+        assert_true(sqlite3_stmt_status(sqlite_statement(scan.statement), SQLITE_STMTSTATUS_VM_STEP, 0) < EVENTS);
         scan_finish(&scan);
         filter_clear(&filter);
     }

@@ -1,0 +1,57 @@
+/* What differs between SQLite and PostgreSQL. The transactions themselves, in sql/, serve both. */
+#pragma once
+
+#include "sql/writer.h"
+
+#include "hookline/store/cluster.h"
+#include "hookline/store/retention.h"
+
+#include <stdatomic.h>
+
+/* Each database's own state begins with this. */
+struct backend {
+    struct writer writer;
+    struct sql *reader;
+    atomic_bool interrupted;
+};
+
+struct database {
+    size_t backend_size;
+
+    /* `open` connects, migrates and recovers, and leaves its transaction open. `close` follows a
+     * failed one too. */
+    bool (*open)(struct backend *backend, const struct store_options *options, struct error *error);
+    void (*close)(struct backend *backend);
+
+    /* Starts a transaction that has the database to itself, with the ledger up to date. */
+    void (*begin)(struct writer *writer);
+
+    /* Returns true if it wrote anything. If it fails and may have taken effect all the same, it
+     * sets the writer's `in_doubt`. */
+    bool (*commit)(struct writer *writer);
+
+    /* Starts a transaction on the reader that sees one snapshot. */
+    void (*begin_reading)(struct backend *backend);
+
+    /* After a change of key, outside a transaction: destroys the old copies of the secrets. */
+    bool (*scrub)(struct writer *writer, struct error *error);
+
+    /* As in backend.h. */
+    void (*tidy)(struct backend *backend);
+    bool (*backup)(struct backend *backend, struct store_backup *backup);
+    struct store_disk (*disk)(struct backend *backend);
+
+    /* The rest run inside a transaction, and are NULL where they do not apply. */
+
+    /* While this is on, what is deleted is also overwritten. */
+    void (*shred)(struct writer *writer, bool enabled);
+
+    /* Does a slice of it, and returns true if there is more to do. */
+    bool (*give_space_back)(struct writer *writer);
+
+    void (*heartbeat)(struct writer *writer, const struct store_heartbeat *heartbeat);
+    int64_t (*count_other_nodes)(struct writer *writer);
+};
+
+extern const struct database DATABASE_SQLITE;
+extern const struct database DATABASE_POSTGRES; /* only in a build WITH_POSTGRES */

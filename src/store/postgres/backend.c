@@ -1,0 +1,212 @@
+/* The PostgreSQL back end: its two connections, and what each turn begins and ends with. */
+#include "driver.h"
+#include "node.h"
+#include "schema.h"
+
+#include "hookline/base/clock.h"
+#include "hookline/base/mem.h"
+#include "hookline/base/number.h"
+
+#include <stdlib.h>
+
+enum { MIN_PATIENCE_MS = 5000, MEASURE_EVERY_MS = 5000 };
+
+struct postgres_backend {
+    struct backend shared;
+    char *url;
+    struct node node;
+    bool joined;
+
+    _Atomic int64_t size_bytes;
+    int64_t next_measure_ms;
+};
+
+static struct postgres_backend *backend_of(struct writer *writer)
+{
+    return CONTAINER_OF(writer, struct postgres_backend, shared.writer);
+}
+
+/* A silent holder is ended at the first look after it has been so for this long. */
+static int64_t turn_look_ms(const struct node *node)
+{
+    return node->lease_ms / 8;
+}
+
+static void catch_up(struct writer *writer, struct node *node, struct sql_row *news)
+{
+    if (!sql_next(writer->sql, news)) {
+        sql_fail(writer->sql, SQL_DAMAGED, "its table `cluster` is empty; restore a backup");
+        return;
+    }
+    schema_check_format(writer->sql, sql_column_int(news, 0));
+    leases_catch_up(writer, node, sql_column_int(news, 1));
+    if (sql_column_int(news, 2) != 0) {
+        mail_collect(writer, node->key);
+    }
+    if (sql_column_int(news, 3) != 0 && share_leads(&writer->share)) {
+        mail_collect(writer, MAIL_FOR_LEADER);
+    }
+    sql_finish(news);
+}
+
+static void begin(struct writer *writer)
+{
+    struct sql *sql = writer->sql;
+    struct node *node = &backend_of(writer)->node;
+    node->renewing_ms = 0;
+
+    postgres_connect(sql);
+    sql_run(sql, "BEGIN ISOLATION LEVEL READ COMMITTED", SQL_NONE);
+    sql_run(sql, "SELECT take_turn(?1, ?2)",
+            SQL_WITH(sql_int(TURN_LOCK), sql_int(turn_look_ms(node))));
+    struct sql_row *news =
+        sql_query(sql,
+                  "SELECT format, lease_changes, EXISTS (SELECT FROM mail WHERE node_key = ?1),"
+                  " EXISTS (SELECT FROM mail WHERE node_key = ?2) FROM cluster",
+                  SQL_WITH(sql_int(node->key), sql_int(MAIL_FOR_LEADER)));
+    ledger_read(sql, &writer->ledger);
+    writer->committed = writer->ledger;
+    catch_up(writer, node, news);
+}
+
+static bool commit(struct writer *writer)
+{
+    struct node *node = &backend_of(writer)->node;
+    mail_send(writer, node);
+    struct postgres_commit outcome = postgres_commit(writer->sql);
+
+    writer->in_doubt = outcome.in_doubt;
+    node->out_of_step = !sql_ok(writer->sql);
+    if (node->out_of_step) {
+        node->renewed_ms = 0;
+    } else if (node->renewing_ms != 0) {
+        backend_of(writer)->joined = true;
+        node->renewed_ms = node->renewing_ms;
+        writer->summary.share.send_until_ms = node->renewed_ms + node->lease_ms * 3 / 5;
+    }
+    return outcome.wrote;
+}
+
+static void measure_size(struct postgres_backend *backend)
+{
+    backend->next_measure_ms = clock_monotonic_ms() + MEASURE_EVERY_MS;
+    backend->size_bytes =
+        sql_scalar(backend->shared.writer.sql,
+                   "SELECT sum(pg_total_relation_size(oid)) FROM pg_class"
+                   " WHERE relnamespace = 'hookline'::regnamespace AND relkind = 'r'",
+                   SQL_NONE, backend->size_bytes);
+}
+
+static bool open_backend(struct backend *shared, const struct store_options *options,
+                         struct error *error)
+{
+    struct writer *writer = &shared->writer;
+    struct postgres_backend *backend = backend_of(writer);
+    struct node *node = &backend->node;
+
+    backend->url = mem_copy_text(options->path);
+    node->identity = identity_of_this_process(options->address);
+    node->lease_ms = options->lease_ms > 0 ? options->lease_ms : STORE_USUAL_LEASE_MS;
+    node->lease_changes = -1;
+    if (!schema_prepare(backend->url, error)) {
+        return false;
+    }
+    int64_t patience_ms = number_max(node->lease_ms, MIN_PATIENCE_MS);
+    writer->sql =
+        postgres_new(backend->url, (struct postgres_limits){patience_ms, turn_look_ms(node)});
+    shared->reader = postgres_new(backend->url, (struct postgres_limits){patience_ms, 0});
+
+    /* Before it joins, it has no key, and so would count the free partitions as its own. */
+    node->key = -1;
+    writer_begin(writer);
+    measure_size(backend);
+    writer_start_run(writer);
+    membership_join(writer, node);
+    writer->summary.share = (struct store_share){.clustered = true, .node_key = node->key};
+    return true;
+}
+
+/* If it fails, the leases lapse by themselves. */
+static void leave(struct writer *writer, struct node *node)
+{
+    sql_recover(writer->sql);
+    writer_begin(writer);
+    membership_leave(writer, node);
+    writer_commit(writer);
+}
+
+static void close_backend(struct backend *shared)
+{
+    struct postgres_backend *backend = backend_of(&shared->writer);
+    if (backend->joined) {
+        leave(&shared->writer, &backend->node);
+    }
+    sql_close(shared->reader);
+    sql_close(shared->writer.sql);
+    identity_clear(&backend->node.identity);
+    free(backend->url);
+}
+
+static void begin_reading(struct backend *shared)
+{
+    postgres_connect(shared->reader);
+    sql_run(shared->reader, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", SQL_NONE);
+}
+
+/* The server's own log and backups are beyond its reach. */
+static bool scrub(struct writer *writer, struct error *error)
+{
+    struct sql *sql = postgres_new(backend_of(writer)->url, (struct postgres_limits){0});
+    postgres_connect(sql);
+    sql_script(sql, "VACUUM FULL credential");
+    bool scrubbed = sql_ok(sql) || error_set(error, "%s", sql->error.text);
+    sql_close(sql);
+    return scrubbed;
+}
+
+static void tidy(struct backend *shared)
+{
+    struct postgres_backend *backend = backend_of(&shared->writer);
+    if (!backend->node.out_of_step && clock_monotonic_ms() >= backend->next_measure_ms) {
+        measure_size(backend);
+        sql_recover(shared->writer.sql);
+    }
+}
+
+static bool backup(struct backend *shared, struct store_backup *request)
+{
+    (void)shared;
+    return error_set(&request->error, "use pg_dump to back up PostgreSQL");
+}
+
+static struct store_disk disk(struct backend *shared)
+{
+    return (struct store_disk){backend_of(&shared->writer)->size_bytes, STORE_SIZE_UNKNOWN,
+                               STORE_SIZE_UNKNOWN};
+}
+
+static void heartbeat(struct writer *writer, const struct store_heartbeat *request)
+{
+    membership_beat(writer, &backend_of(writer)->node, request);
+}
+
+static int64_t count_other_nodes(struct writer *writer)
+{
+    return sql_scalar(writer->sql, "SELECT count(*) FROM node WHERE key <> ?1",
+                      SQL_WITH(sql_int(backend_of(writer)->node.key)), 0);
+}
+
+const struct database DATABASE_POSTGRES = {
+    .backend_size = sizeof(struct postgres_backend),
+    .open = open_backend,
+    .close = close_backend,
+    .begin = begin,
+    .commit = commit,
+    .begin_reading = begin_reading,
+    .scrub = scrub,
+    .tidy = tidy,
+    .backup = backup,
+    .disk = disk,
+    .heartbeat = heartbeat,
+    .count_other_nodes = count_other_nodes,
+};

@@ -1,0 +1,24 @@
+/* A connection to PostgreSQL, for sql.h. After any failure, sql_recover ends the session, and
+ * postgres_connect starts the next. */
+#pragma once
+
+#include "../sql/sql.h"
+
+/* Limits in milliseconds, where 0 is none. */
+struct postgres_limits {
+    int64_t patience_ms; /* for a statement, and for either side's silence within a transaction */
+    int64_t lock_wait_ms;
+};
+
+/* Does not connect yet. Never NULL. */
+struct sql *postgres_new(const char *url, struct postgres_limits limits);
+
+/* Call it before each transaction. It records a failure if the server is away. */
+void postgres_connect(struct sql *sql);
+
+struct postgres_commit {
+    bool wrote;
+    bool in_doubt; /* the session failed, perhaps after the commit had taken effect */
+};
+
+struct postgres_commit postgres_commit(struct sql *sql);

@@ -1,0 +1,43 @@
+/* One session with the server: connecting, and exchanging statements for results with a limit on
+ * every wait. Statements go out without waiting for one another. One thread at a time. */
+#pragma once
+
+#include "wire.h"
+
+struct link {
+    struct sql *sql; /* where failures are recorded */
+    PGconn *handle;  /* NULL while it is closed */
+
+    /* How long the server may be silent; 0 is for ever. */
+    int64_t patience_ms;
+
+    /* Where the result of each statement under way goes, or NULL. */
+    PGresult ***awaited;
+    size_t awaited_count;
+    size_t awaited_capacity;
+    size_t awaited_bytes;
+
+    bool wrote;   /* a row has changed since the caller cleared this */
+    bool severed; /* the failure was the session's, so the last statements may have run */
+};
+
+bool link_open(struct link *link, const char *url);
+void link_close(struct link *link);
+
+/* With nothing under way: false if the server has hung up. */
+bool link_is_alive(struct link *link);
+
+/* An empty `name` is the unnamed statement. `result` may be NULL, and is set by link_wait. */
+void link_prepare(struct link *link, const char *name, const char *text,
+                  const struct parameters *parameters);
+void link_execute(struct link *link, const char *name, const struct parameters *parameters,
+                  PGresult **result);
+
+/* Drops a result that has yet to come. */
+void link_abandon(struct link *link, PGresult **result);
+
+/* Waits for all that is under way. */
+void link_wait(struct link *link);
+
+/* Runs any number of statements, and waits. */
+void link_script(struct link *link, const char *text);

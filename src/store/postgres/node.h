@@ -1,0 +1,70 @@
+/* This daemon's place in the cluster, shared by the files that keep it. Writer thread.
+ *
+ * Times in parts of store.lease, counted from a renewal:
+ *   1/10  the next renewal is due
+ *   1/4   the longest that a frozen node holds up the others' turns
+ *   3/5   without a renewal, the node starts no more sends
+ *   4/5   by the server's clock, the others may take its partitions */
+#pragma once
+
+#include "../database.h"
+
+/* Who a node is, for people and for its successor. */
+struct identity {
+    char *host;
+    char *address;
+    char *pid_scope; /* NULL if it is unknown */
+};
+
+struct node {
+    int64_t key;
+    int64_t started_ms;
+    struct identity identity;
+    int64_t lease_ms;
+
+    /* The leases as they were last read. */
+    int64_t lease_changes;
+    int64_t holders[PARTITION_COUNT]; /* 0 for none */
+
+    /* A transaction has failed, so notices may have been lost with it. */
+    bool out_of_step;
+
+    /* Monotonic. */
+    int64_t renewing_ms; /* in this transaction; 0 if it does not */
+    int64_t renewed_ms;  /* 0 after a failure */
+    int64_t last_beat_ms;
+    int64_t steady_since_ms; /* its heartbeats have had no gap since */
+
+    /* What its row says. */
+    bool leaving;
+    int64_t sending_digest;
+};
+
+/* identity.c */
+struct identity identity_of_this_process(const char *address);
+void identity_clear(struct identity *identity);
+
+/* True if no process has this id, in this process's `pid_scope`. */
+bool identity_has_ended(int64_t pid);
+
+/* leases.c: reads them if they have changed, and tells the engine what that means for it. */
+void leases_catch_up(struct writer *writer, struct node *node, int64_t lease_changes);
+
+/* Takes free partitions, or starts to give some up, until it serves `fair_count`. */
+void leases_balance(struct writer *writer, struct node *node, int fair_count);
+
+/* Ends those of a node's leases that are in the set. */
+void leases_end(struct writer *writer, struct node *node, int64_t holder_key, uint64_t partitions);
+
+/* membership.c */
+void membership_join(struct writer *writer, struct node *node);
+void membership_beat(struct writer *writer, struct node *node,
+                     const struct store_heartbeat *heartbeat);
+void membership_leave(struct writer *writer, struct node *node);
+
+/* mail.c: carries notices between nodes. */
+void mail_send(struct writer *writer, const struct node *node);
+void mail_collect(struct writer *writer, int64_t node_key);
+
+/* The box for whichever node leads. */
+enum { MAIL_FOR_LEADER = 0 };

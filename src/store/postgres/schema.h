@@ -1,0 +1,14 @@
+/* Recognises Hookline's schema, and brings it up to date. */
+#pragma once
+
+#include "../sql/sql.h"
+
+/* The advisory lock that a transaction holds while it has the tables to itself: "HkLn". */
+enum { TURN_LOCK = 0x486b4c6e };
+
+/* Connects, and applies any missing migrations in a transaction of its own. It refuses a foreign or
+ * newer schema, untouched. Any number of nodes may do this at once. */
+bool schema_prepare(const char *url, struct error *error);
+
+/* Records a failure that ends the daemon if `format` is not this version's. */
+void schema_check_format(struct sql *sql, int64_t format);

@@ -1,0 +1,57 @@
+/* The few mechanical differences between the two dialects. The schema supplies the functions. */
+#include "spelling.h"
+
+#include "hookline/base/buf.h"
+#include "hookline/base/mem.h"
+
+#include <string.h>
+
+static const struct rule {
+    const char *sqlite;
+    const char *postgres;
+} RULES[] = {
+    {"?", "$"},
+    {"CROSS JOIN", "JOIN"}, /* to SQLite, an ordinary join in the given order */
+    {"IN (SELECT value FROM json_each(", "= ANY(("}, /* SQL_IN_KEYS */
+    {"IN (SELECT * FROM (", "= ANY(ARRAY("},         /* SQL_AMONG */
+    {"instr(", "strpos("},
+    {"printf('evt_%016x%08x', ", "event_id("},
+    {"printf('rpl_%016x', ", "key_id('rpl_', "},
+};
+
+static bool skip(const char **text, const char *start)
+{
+    bool found = strncmp(*text, start, strlen(start)) == 0;
+    *text += found ? strlen(start) : 0;
+    return found;
+}
+
+/* Converts what `text` starts with, and returns the rest. */
+static const char *convert_start(struct buf *out, const char *text)
+{
+    for (size_t i = 0; i < COUNT_OF(RULES); i++) {
+        if (skip(&text, RULES[i].sqlite)) {
+            buf_append_text(out, RULES[i].postgres);
+            return text;
+        }
+    }
+    if (skip(&text, "INDEXED BY ")) {
+        return text + strspn(text, "abcdefghijklmnopqrstuvwxyz_");
+    }
+    if (skip(&text, "AS [")) {
+        size_t size = strcspn(text, "]");
+        buf_printf(out, "AS \"%.*s\"", (int)size, text);
+        return text + size + 1;
+    }
+    buf_append_char(out, *text);
+    return text + 1;
+}
+
+char *spelling_convert(const char *text)
+{
+    struct buf out = {0};
+    while (*text != '\0') {
+        text = convert_start(&out, text);
+    }
+    return buf_take(&out);
+}

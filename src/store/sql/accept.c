@@ -1,0 +1,248 @@
+/* Stores events with their deliveries. Writer thread. */
+#include "counters.h"
+#include "credential.h"
+#include "endpoint.h"
+#include "operations.h"
+#include "route.h"
+#include "wakeups.h"
+
+#include "hookline/base/id.h"
+#include "hookline/base/mem.h"
+#include "hookline/base/number.h"
+#include "hookline/crypto/crypto.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Behind an endpoint's backlog of the first size, or with the second number in memory already, the
+ * scheduler would only hand a direct delivery back. */
+enum { DIRECT_MAX_WAITING = 1024, DIRECT_MAX_IN_ALL = 16384 };
+
+/* Half of a SHA-256 is plenty to tell a repeat from a mistake. */
+struct fingerprint {
+    char bytes[16];
+};
+
+static struct fingerprint fingerprint_of(const struct store_submission *submission)
+{
+    const struct event *event = submission->event;
+    const char *destination = submission->route == ROUTE_URL       ? event->url
+                              : submission->route == ROUTE_FAN_OUT ? event->type
+                                                                   : submission->destination;
+    char route = (char)submission->route;
+    const struct span parts[] = {{&route, 1},
+                                 span_of(destination != NULL ? destination : ""),
+                                 {"", 1},
+                                 {event->body, event->body_size}};
+
+    struct fingerprint fingerprint;
+    memcpy(fingerprint.bytes, crypto_sha256(parts, COUNT_OF(parts)).bytes, sizeof fingerprint);
+    return fingerprint;
+}
+
+/* Marks the submission as a duplicate, or refuses it, if its key is in use. */
+static enum store_result check_repeat(struct writer *writer, struct store_submission *submission,
+                                      const struct fingerprint *fingerprint)
+{
+    struct event *event = submission->event;
+    struct sql_row *row =
+        sql_query(writer->sql,
+                  "SELECT key, nonce, created_ms, delivery_count, fingerprint = ?3 FROM event"
+                  " WHERE idempotency_key = ?1 AND tenant = ?2 ORDER BY key DESC LIMIT 1",
+                  SQL_WITH(sql_text(event->idempotency_key), sql_text(event->tenant),
+                           sql_blob((struct span){fingerprint->bytes, sizeof fingerprint->bytes})));
+
+    enum store_result result = STORE_OK;
+    if (sql_next(writer->sql, row) &&
+        writer->now_ms - sql_column_int(row, 2) < writer->rules.idempotency_window_ms) {
+        event->key = sql_column_int(row, 0);
+        event->nonce = (uint32_t)sql_column_int(row, 1);
+        event->created_ms = sql_column_int(row, 2);
+        submission->deliveries = sql_column_int(row, 3);
+        submission->duplicate = true;
+        result = sql_column_int(row, 4) ? STORE_OK : STORE_CONFLICT;
+    }
+    sql_finish(row);
+    return result;
+}
+
+static bool is_full(struct writer *writer, const struct target *target)
+{
+    int64_t room = writer->rules.max_endpoint_backlog - target->waiting;
+    /* Direct deliveries are counted only when there are enough of them to matter. */
+    return writer->ledger.direct >= room && counters_direct(writer, target->key) >= room;
+}
+
+static enum store_result check_room(struct writer *writer,
+                                    const struct store_submission *submission,
+                                    const struct targets *targets)
+{
+    if (submission->route == ROUTE_ALERTS) {
+        return STORE_OK;
+    }
+    if (writer->ledger.deliveries[DELIVERY_PENDING] >= writer->rules.max_backlog) {
+        return STORE_BACKLOG_FULL;
+    }
+    bool addressed = submission->route != ROUTE_FAN_OUT && targets->count == 1;
+    return addressed && is_full(writer, &targets->items[0]) ? STORE_ENDPOINT_FULL : STORE_OK;
+}
+
+static const struct sql_bulk INSERT_EVENT = SQL_BULK_INSERT(
+    "event (key, nonce, created_ms, delivery_count, tenant, type, idempotency_key, fingerprint,"
+    " correlation_id, traceparent, ordering_key, policy, deliver_at_ms, url, headers,"
+    " has_credentials, content_type, payload)",
+    "?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18", "");
+
+static void insert_event(struct writer *writer, const struct store_submission *submission,
+                         const struct fingerprint *fingerprint)
+{
+    const struct event *event = submission->event;
+    struct masked masked = credential_put_request(writer, event->key, event->url, event->headers);
+    struct span print = {event->idempotency_key != NULL ? fingerprint->bytes : NULL,
+                         sizeof fingerprint->bytes};
+
+    sql_run_bulk(writer->sql, &INSERT_EVENT,
+                 SQL_WITH(sql_int(event->key), sql_int(event->nonce), sql_int(event->created_ms),
+                          sql_int(submission->deliveries), sql_text(event->tenant),
+                          sql_text(event->type), sql_text(event->idempotency_key), sql_blob(print),
+                          sql_text(event->correlation_id), sql_text(event->traceparent),
+                          sql_text(event->ordering_key), sql_text(event->policy),
+                          sql_int_unless(event->deliver_at_ms, 0), sql_text(masked.url),
+                          sql_text(masked.headers), sql_int(masked.has_credentials),
+                          sql_text(event->content_type),
+                          sql_payload((struct span){event->body, event->body_size})));
+    free(masked.url);
+    free(masked.headers);
+}
+
+static enum death_reason reason_to_die(struct writer *writer, enum store_route route,
+                                       const struct target *target)
+{
+    if (target->state == ENDPOINT_DISABLED) {
+        return DEATH_ENDPOINT_DISABLED;
+    }
+    return route == ROUTE_FAN_OUT && is_full(writer, target) ? DEATH_OVERFLOW : DEATH_NONE;
+}
+
+static enum lane first_lane(const struct writer *writer, const struct event *event,
+                            const struct target *target)
+{
+    if (event->deliver_at_ms > event->created_ms) {
+        return LANE_SCHEDULED;
+    }
+    bool flowing = target->state == ENDPOINT_ACTIVE && !target->gated &&
+                   target->waiting < DIRECT_MAX_WAITING &&
+                   share_serves(&writer->share, target->key);
+    return flowing && writer->ledger.direct < DIRECT_MAX_IN_ALL ? LANE_DIRECT : LANE_FRESH;
+}
+
+static void insert_delivery(struct writer *writer, const struct store_submission *submission,
+                            const struct target *target, int64_t key)
+{
+    struct event *event = submission->event;
+    struct delivery_row row = {
+        .key = key,
+        .event_key = event->key,
+        .endpoint_key = target->key,
+        .reason = reason_to_die(writer, submission->route, target),
+        .lane = first_lane(writer, event, target),
+        .starts_ms = number_max(event->created_ms, event->deliver_at_ms),
+    };
+    row.state = row.reason == DEATH_NONE ? DELIVERY_PENDING : DELIVERY_DEAD;
+    row.due_ms = row.lane == LANE_SCHEDULED ? event->deliver_at_ms : 0;
+    row.expires_ms = row.starts_ms + target->max_age_ms;
+    delivery_insert(writer, &row, event->ordering_key);
+
+    if (row.state == DELIVERY_PENDING && row.lane == LANE_DIRECT) {
+        struct store_delivery delivery = {.key = key,
+                                          .endpoint_key = target->key,
+                                          .epoch = share_epoch(&writer->share, target->key),
+                                          .event = event,
+                                          .lane = LANE_DIRECT,
+                                          .starts_ms = row.starts_ms,
+                                          .expires_ms = row.expires_ms};
+        writer_notify(writer, (struct store_notice){.kind = NOTICE_DIRECT, .delivery = delivery});
+    }
+}
+
+/* The mark is set some way ahead, so that a busy endpoint's row is seldom written. */
+static void mark_used(struct writer *writer, const struct target *target, int64_t event_key)
+{
+    if (event_key > target->used_key) {
+        int64_t ahead = (writer->rules.history_ms / 8) << ID_COUNTER_BITS;
+        endpoint_row_set_used(writer, target->key, event_key + ahead);
+    }
+}
+
+static void insert_all(struct writer *writer, struct store_submission *submission,
+                       const struct targets *targets, const struct fingerprint *fingerprint)
+{
+    struct event *event = submission->event;
+    submission->deliveries = (int64_t)targets->count;
+    event->key = writer_take_keys(writer, 1 + submission->deliveries);
+    event->nonce = (uint32_t)rng_next(&writer->nonces);
+    event->created_ms = writer->now_ms;
+    writer->ledger.vitals.events_accepted += submission->route != ROUTE_ALERTS;
+
+    insert_event(writer, submission, fingerprint);
+    for (size_t i = 0; i < targets->count; i++) {
+        insert_delivery(writer, submission, &targets->items[i], event->key + 1 + (int64_t)i);
+        mark_used(writer, &targets->items[i], event->key);
+    }
+}
+
+/* Every refusal comes before the first change. */
+static enum store_result accept_one(struct writer *writer, struct store_submission *submission,
+                                    struct targets *targets)
+{
+    struct fingerprint fingerprint = {{0}};
+    submission->duplicate = false;
+
+    /* A repeat is recognised even if its endpoint has been deleted since. */
+    enum store_result result = route_find(writer, submission, targets);
+    if (submission->event->idempotency_key != NULL && submission->event->tenant != NULL) {
+        fingerprint = fingerprint_of(submission);
+        enum store_result as_repeat = check_repeat(writer, submission, &fingerprint);
+        result = submission->duplicate ? as_repeat : result;
+    }
+    if (result != STORE_OK || submission->duplicate) {
+        return result;
+    }
+
+    result = check_room(writer, submission, targets);
+    if (result == STORE_OK) {
+        route_create_missing(writer, submission, targets);
+        insert_all(writer, submission, targets, &fingerprint);
+    }
+    return result;
+}
+
+static void accept_each(struct writer *writer, struct store_accept *accept)
+{
+    struct targets targets = {0};
+    struct map told = {0}; /* No endpoint has notices in both lists. */
+    for (size_t i = 0; i < accept->count && accept->request.result == STORE_OK; i++) {
+        size_t first_notice = writer->notices.count;
+        size_t first_outgoing = writer->outgoing.count;
+        accept->refused_item = i;
+        accept->request.result = accept_one(writer, &accept->items[i], &targets);
+        if (accept->count > 1) {
+            wakeups_drop_repeats(&told, &writer->notices, first_notice);
+            wakeups_drop_repeats(&told, &writer->outgoing, first_outgoing);
+        }
+    }
+    map_free_with_nodes(&told);
+    free(targets.items);
+}
+
+void accept_run(struct writer *writer, struct store_request *request)
+{
+    struct store_accept *accept = (struct store_accept *)request;
+    if (accept->count == 1) {
+        accept_each(writer, accept); /* One event has nothing to undo, so it skips the cost. */
+        return;
+    }
+    struct savepoint savepoint = writer_save(writer);
+    accept_each(writer, accept);
+    writer_release(writer, &savepoint, request->result == STORE_OK);
+}

@@ -1,0 +1,283 @@
+/* A delivery's row and its transitions. Writer thread. */
+#include "counters.h"
+
+#include "hookline/base/clock.h"
+#include "hookline/base/number.h"
+
+static const struct sql_bulk INSERT_DELIVERY =
+    SQL_BULK_INSERT("delivery (key, event_key, endpoint_key, state, reason, attempts, created_ms,"
+                    " finished_ms, replay_of, lane, due_ms, starts_ms, expires_ms, ordering_key)",
+                    "?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14", "");
+
+static const struct sql_bulk UPDATE_DELIVERY = {
+    "UPDATE delivery SET state = ?2, reason = ?3, attempts = ?4,"
+    " finished_ms = iif(state = ?2, finished_ms, ?5), lane = ?6, due_ms = ?7, starts_ms = ?8,"
+    " expires_ms = ?9, tls_failures = ?10, last_delay_ms = ?11,"
+    " ordering_key = iif(?6 IS NULL, NULL, ordering_key) WHERE key = ?1",
+
+    "UPDATE delivery AS d SET state = n.state, reason = n.reason, attempts = n.attempts,"
+    " finished_ms = iif(d.state = n.state, d.finished_ms, n.finished_ms), lane = n.lane,"
+    " due_ms = n.due_ms, starts_ms = n.starts_ms, expires_ms = n.expires_ms,"
+    " tls_failures = n.tls_failures, last_delay_ms = n.last_delay_ms,"
+    " ordering_key = iif(n.lane IS NULL, NULL, d.ordering_key)"
+    " FROM unnest(?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) AS n (key, state, reason, attempts,"
+    " finished_ms, lane, due_ms, starts_ms, expires_ms, tls_failures, last_delay_ms)"
+    " WHERE d.key = n.key",
+};
+
+static struct sql_value while_pending(const struct delivery_row *row, int64_t value)
+{
+    return row->state == DELIVERY_PENDING ? sql_int_unless(value, NEVER_MS) : sql_null(SQL_INTEGER);
+}
+
+static struct sql_value finished_at(const struct writer *writer, const struct delivery_row *row)
+{
+    return row->state == DELIVERY_PENDING ? sql_null(SQL_INTEGER) : sql_int(writer->now_ms);
+}
+
+static struct store_notice notice_about(enum store_notice_kind kind, const struct delivery_row *row)
+{
+    return (struct store_notice){
+        .kind = kind,
+        .delivery = {.key = row->key, .endpoint_key = row->endpoint_key, .lane = row->lane},
+        .due_ms = row->due_ms,
+        .reason = row->reason,
+    };
+}
+
+static void enter_dlq(struct writer *writer, const struct delivery_row *row, bool attempted)
+{
+    sql_run(writer->sql, "INSERT INTO dead_letter VALUES (?1, ?2, ?3, ?4, ?5)",
+            SQL_WITH(sql_int(writer_take_keys(writer, 1)), sql_int(row->key),
+                     sql_int(row->endpoint_key), sql_int(row->reason), sql_int(writer->now_ms)));
+    counters_move_dead_letter(writer, row->endpoint_key, row->reason, true);
+
+    struct store_notice notice = notice_about(NOTICE_DIED, row);
+    notice.attempted = attempted;
+    if (!attempted) {
+        int64_t nonce = sql_scalar(writer->sql, "SELECT nonce FROM event WHERE key = ?1",
+                                   SQL_WITH(sql_int(row->event_key)), 0);
+        notice.event_id = id_format(ID_EVENT, row->event_key, (uint32_t)nonce);
+    }
+    writer_notify(writer, notice);
+}
+
+void delivery_ask_revisit(struct writer *writer, int64_t event_key, int64_t ended_ms)
+{
+    if (event_key <= writer->ledger.swept_key) {
+        sql_run(writer->sql,
+                "INSERT INTO revisit VALUES (?1, ?2) ON CONFLICT (event_key) DO UPDATE SET "
+                "ended_ms = ?2",
+                SQL_WITH(sql_int(event_key), sql_int(ended_ms)));
+    }
+}
+
+int64_t delivery_of_dead_letter(struct writer *writer, int64_t letter_key)
+{
+    return sql_scalar(writer->sql, "SELECT delivery_key FROM dead_letter WHERE key = ?1",
+                      SQL_WITH(sql_int(letter_key)), 0);
+}
+
+bool delivery_leave_dlq(struct writer *writer, int64_t key)
+{
+    struct delivery_row row;
+    if (!delivery_read(writer, key, &row) ||
+        sql_change(writer->sql, "DELETE FROM dead_letter WHERE delivery_key = ?1",
+                   SQL_WITH(sql_int(key))) == 0) {
+        return false;
+    }
+    counters_move_dead_letter(writer, row.endpoint_key, row.reason, false);
+    delivery_ask_revisit(writer, row.event_key, 0);
+    return true;
+}
+
+/* Does what follows from a row's having just taken its state. */
+static void announce(struct writer *writer, const struct delivery_row *row, bool attempted)
+{
+    if (row->state == DELIVERY_DEAD) {
+        enter_dlq(writer, row, attempted);
+    } else if (row->state == DELIVERY_CANCELLED) {
+        writer_notify(writer, notice_about(NOTICE_WITHDRAWN, row));
+    } else if (row->state == DELIVERY_PENDING && row->lane < LANE_COUNT) {
+        writer->ledger.next_expiry_ms = number_min(writer->ledger.next_expiry_ms, row->expires_ms);
+        writer_notify(writer, notice_about(NOTICE_WAITING, row));
+    }
+}
+
+static bool key_is_busy(struct writer *writer, int64_t endpoint_key, const char *ordering_key)
+{
+    return sql_scalar(
+               writer->sql,
+               "SELECT 1 FROM delivery WHERE endpoint_key = ?1 AND ordering_key = ?2 LIMIT 1",
+               SQL_WITH(sql_int(endpoint_key), sql_text(ordering_key)), 0) != 0;
+}
+
+void delivery_insert(struct writer *writer, struct delivery_row *row, const char *ordering_key)
+{
+    /* While a disabled endpoint's backlog drains, a newcomer dies in its turn, not ahead of it. */
+    bool queues = row->state == DELIVERY_PENDING || row->reason == DEATH_ENDPOINT_DISABLED;
+    if (ordering_key != NULL && queues && key_is_busy(writer, row->endpoint_key, ordering_key)) {
+        row->state = DELIVERY_PENDING;
+        row->reason = DEATH_NONE;
+        row->lane = LANE_BEHIND_KEY;
+    }
+    row->ordered = ordering_key != NULL && row->state == DELIVERY_PENDING;
+    sql_run_bulk(writer->sql, &INSERT_DELIVERY,
+                 SQL_WITH(sql_int(row->key), sql_int(row->event_key), sql_int(row->endpoint_key),
+                          sql_int(row->state), sql_int(row->reason), sql_int(0),
+                          sql_int(writer->now_ms), finished_at(writer, row),
+                          sql_int_unless(row->replay_of, 0), while_pending(row, row->lane),
+                          while_pending(row, row->due_ms), while_pending(row, row->starts_ms),
+                          while_pending(row, row->expires_ms),
+                          sql_text(row->ordered ? ordering_key : NULL)));
+    counters_move(writer, NULL, row);
+    announce(writer, row, false);
+}
+
+static void rewrite(struct writer *writer, const struct delivery_row *before,
+                    const struct delivery_row *after)
+{
+    if (before->state == DELIVERY_DEAD && after->state != DELIVERY_DEAD) {
+        delivery_leave_dlq(writer, before->key);
+    }
+    sql_run_bulk(writer->sql, &UPDATE_DELIVERY,
+                 SQL_WITH(sql_int(after->key), sql_int(after->state), sql_int(after->reason),
+                          sql_int(after->progress.attempts), finished_at(writer, after),
+                          while_pending(after, after->lane), while_pending(after, after->due_ms),
+                          while_pending(after, after->starts_ms),
+                          while_pending(after, after->expires_ms),
+                          while_pending(after, after->progress.tls_failures),
+                          while_pending(after, after->progress.last_delay_ms)));
+    counters_move(writer, before, after);
+    if (after->state != DELIVERY_PENDING) {
+        delivery_ask_revisit(writer, after->event_key, writer->now_ms);
+    }
+    if (before->state == DELIVERY_PENDING) {
+        announce(writer, after, after->progress.attempts > before->progress.attempts);
+    }
+}
+
+/* The oldest pending delivery with the same ordering key, or 0. */
+static int64_t head_of_key(struct writer *writer, const struct delivery_row *row)
+{
+    if (!row->ordered) {
+        return 0;
+    }
+    return sql_scalar(writer->sql,
+                      "SELECT key FROM delivery WHERE endpoint_key = ?1"
+                      " AND ordering_key = (SELECT ordering_key FROM event WHERE key = ?2)"
+                      " ORDER BY key LIMIT 1",
+                      SQL_WITH(sql_int(row->endpoint_key), sql_int(row->event_key)), 0);
+}
+
+static void promote_successor(struct writer *writer, const struct delivery_row *ended)
+{
+    int64_t key = head_of_key(writer, ended);
+    struct delivery_row before;
+    if (key == 0 || !delivery_read(writer, key, &before) || before.lane != LANE_BEHIND_KEY) {
+        return;
+    }
+    struct delivery_row after = before;
+    after.lane = before.replay_of != 0 ? LANE_REPLAY : LANE_FRESH;
+    after.expires_ms = NEVER_MS; /* The wait was not its fault, so it is owed an attempt. */
+    rewrite(writer, &before, &after);
+}
+
+void delivery_update(struct writer *writer, const struct delivery_row *before,
+                     const struct delivery_row *after)
+{
+    rewrite(writer, before, after);
+    if (after->state != DELIVERY_PENDING) {
+        promote_successor(writer, before);
+    }
+}
+
+bool delivery_succeed_plainly(struct writer *writer, int64_t key)
+{
+    static const struct delivery_row DIRECT = {.state = DELIVERY_PENDING, .lane = LANE_DIRECT};
+    static const struct delivery_row DELIVERED = {.state = DELIVERY_DELIVERED};
+
+    if (sql_change(writer->sql,
+                   "UPDATE delivery SET state = ?2, attempts = 1, finished_ms = ?3, lane = NULL,"
+                   " due_ms = NULL, starts_ms = NULL, expires_ms = NULL"
+                   " WHERE key = ?1 AND lane = ?4 AND ordering_key IS NULL AND event_key > ?5",
+                   SQL_WITH(sql_int(key), sql_int(DELIVERY_DELIVERED), sql_int(writer->now_ms),
+                            sql_int(LANE_DIRECT), sql_int(writer->ledger.swept_key))) == 0) {
+        return false;
+    }
+    counters_move(writer, &DIRECT, &DELIVERED);
+    return true;
+}
+
+static void end_row(struct writer *writer, const struct delivery_row *before,
+                    enum delivery_state state, enum death_reason reason)
+{
+    struct delivery_row after = *before;
+    after.state = state;
+    after.reason = reason;
+    delivery_update(writer, before, &after);
+}
+
+bool delivery_cancel(struct writer *writer, int64_t key)
+{
+    struct delivery_row row;
+    bool pending = delivery_read(writer, key, &row) && row.state == DELIVERY_PENDING;
+    if (pending) {
+        end_row(writer, &row, DELIVERY_CANCELLED, DEATH_NONE);
+    }
+    return pending;
+}
+
+static void add_lane(struct writer *writer, struct slice *slice, int64_t endpoint_key,
+                     enum lane lane, const struct store_held *held)
+{
+    slice_fill(slice, writer->sql,
+               sql_query(writer->sql,
+                         "SELECT key FROM delivery WHERE lane = ?1 AND endpoint_key = ?2 ORDER BY "
+                         "due_ms, key LIMIT ?3",
+                         SQL_WITH(sql_int(lane), sql_int(endpoint_key), slice_limit(held))),
+               held);
+}
+
+bool delivery_drain(struct writer *writer, int64_t endpoint_key, enum endpoint_state state,
+                    const struct store_held *held)
+{
+    struct slice slice = {.count = 0};
+    if (held == NULL) {
+        /* Otherwise these are held by definition, and the engine settles them into a lane. */
+        add_lane(writer, &slice, endpoint_key, LANE_DIRECT, NULL);
+    }
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
+        add_lane(writer, &slice, endpoint_key, lane, held);
+    }
+
+    delivery_read_ahead(writer, slice.keys, slice.count);
+
+    bool deleted = state == ENDPOINT_DELETED;
+    struct delivery_row row;
+    for (size_t i = 0; i < slice.count && delivery_read(writer, slice.keys[i], &row); i++) {
+        end_row(writer, &row, deleted ? DELIVERY_CANCELLED : DELIVERY_DEAD,
+                deleted ? DEATH_NONE : DEATH_ENDPOINT_DISABLED);
+        /* A key's deliveries die in their order, since that is the order of a replay. */
+        int64_t successor = head_of_key(writer, &row);
+        if (successor != 0 && !slice_is_full(&slice)) {
+            slice.keys[slice.count++] = successor;
+        }
+    }
+    return slice_is_full(&slice);
+}
+
+void delivery_park(struct writer *writer, int64_t key)
+{
+    struct delivery_row before;
+    if (!delivery_read(writer, key, &before) || before.state != DELIVERY_PENDING) {
+        return;
+    }
+    if (before.lane == LANE_DIRECT) {
+        struct delivery_row after = before;
+        after.lane = LANE_FRESH;
+        delivery_update(writer, &before, &after);
+    } else if (before.lane == LANE_FRESH) {
+        announce(writer, &before, false); /* A takeover moved it while the engine still held it. */
+    }
+}

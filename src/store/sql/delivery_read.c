@@ -1,0 +1,89 @@
+/* Reads deliveries' rows, one at a time or ahead of need. Writer thread. */
+#include "delivery.h"
+
+#include "hookline/base/clock.h"
+#include "hookline/base/mem.h"
+
+#include <stdlib.h>
+
+struct row_ahead {
+    struct map_node node;
+    struct delivery_row row;
+};
+
+struct delivery_row delivery_from_columns(struct sql_row *found)
+{
+    return (struct delivery_row){
+        .key = sql_column_int(found, 0),
+        .event_key = sql_column_int(found, 1),
+        .endpoint_key = sql_column_int(found, 2),
+        .replay_of = sql_column_int(found, 3),
+        .state = (enum delivery_state)sql_column_int(found, 4),
+        .reason = (enum death_reason)sql_column_int(found, 5),
+        .progress = {(int)sql_column_int(found, 6), (int)sql_column_int(found, 7),
+                     sql_column_int(found, 8)},
+        .lane = (enum lane)sql_column_int(found, 9),
+        .due_ms = sql_column_int(found, 10),
+        .starts_ms = sql_column_int(found, 11),
+        .expires_ms = sql_column_int_or(found, 12, NEVER_MS),
+        .ordered = sql_column_int(found, 13) != 0,
+    };
+}
+
+bool delivery_is_read_ahead(const struct writer *writer, int64_t key)
+{
+    return map_find(&writer->shortcuts.deliveries, key) != NULL;
+}
+
+/* Each is given out once, since whoever asks may go on to change it. */
+static bool take_read_ahead(struct writer *writer, int64_t key, struct delivery_row *row)
+{
+    struct map_node *node = map_find(&writer->shortcuts.deliveries, key);
+    if (node == NULL) {
+        return false;
+    }
+    struct row_ahead *ahead = CONTAINER_OF(node, struct row_ahead, node);
+    *row = ahead->row;
+    map_remove(&writer->shortcuts.deliveries, node);
+    free(ahead);
+    return true;
+}
+
+bool delivery_read(struct writer *writer, int64_t key, struct delivery_row *row)
+{
+    if (take_read_ahead(writer, key, row)) {
+        return true;
+    }
+    struct sql_row *found =
+        sql_query(writer->sql, "SELECT " DELIVERY_COLUMNS " FROM delivery AS d WHERE d.key = ?1",
+                  SQL_WITH(sql_int(key)));
+    if (!sql_next(writer->sql, found)) {
+        return false;
+    }
+    *row = delivery_from_columns(found);
+    sql_finish(found);
+    return true;
+}
+
+void delivery_read_ahead(struct writer *writer, const int64_t *keys, size_t count)
+{
+    if (!sql_is_remote(writer->sql) || count == 0) {
+        return;
+    }
+    struct sql_row *found = sql_query(
+        writer->sql, "SELECT " DELIVERY_COLUMNS " FROM delivery AS d WHERE d.key" SQL_IN_KEYS("?1"),
+        SQL_WITH(sql_keys(keys, count)));
+    while (sql_next(writer->sql, found)) {
+        struct delivery_row row = delivery_from_columns(found);
+        if (!delivery_is_read_ahead(writer, row.key)) {
+            struct row_ahead *ahead = mem_alloc(sizeof *ahead);
+            *ahead = (struct row_ahead){.node.key = row.key, .row = row};
+            map_insert(&writer->shortcuts.deliveries, &ahead->node);
+        }
+    }
+}
+
+void delivery_forget_read_ahead(struct writer *writer)
+{
+    map_free_with_nodes(&writer->shortcuts.deliveries);
+}

@@ -1,0 +1,18 @@
+/* All the deliveries of one event. Writer thread. */
+#pragma once
+
+#include "writer.h"
+
+/* In SQL, the key after which those of an event's first deliveries follow. */
+#define DELIVERIES_AFTER(event) "coalesce(" event ".deliveries_after, " event ".key)"
+
+/* A zeroed family is empty, and one can be read into again. */
+struct family {
+    int64_t *keys; /* the first deliveries, then the replays */
+    size_t count;
+    size_t first_count;
+    size_t capacity;
+};
+
+void family_read(struct writer *writer, int64_t event_key, struct family *family);
+void family_free(struct family *family);

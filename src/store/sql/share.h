@@ -1,0 +1,45 @@
+/* The partitions of endpoints that are this node's; see store/cluster.h. Writer thread. */
+#pragma once
+
+#include "hookline/store/cluster.h"
+
+struct share {
+    uint64_t leased;
+    uint64_t serving; /* those of them that it is not giving up */
+    int64_t epochs[PARTITION_COUNT];
+};
+
+/* partition_number in SQL, and the test that it is in a set that is given as a parameter. */
+#define PARTITION_OF(endpoint_key)                                                                 \
+    "CAST(" endpoint_key " % 65521 * 40503 % 65536 / 1024 AS integer)"
+#define IN_PARTITIONS(endpoint_key, set) "((" set " >> " PARTITION_OF(endpoint_key) ") & 1) = 1"
+
+static inline bool share_serves(const struct share *share, int64_t endpoint_key)
+{
+    return (share->serving & partition_of(endpoint_key)) != 0;
+}
+
+static inline bool share_leads(const struct share *share)
+{
+    return (share->serving & LEADING_PARTITION) != 0;
+}
+
+static inline int64_t share_epoch(const struct share *share, int64_t endpoint_key)
+{
+    return share->epochs[partition_number(endpoint_key)];
+}
+
+/* False once the lease that had this epoch has ended. 0 stands for whichever is the present one. */
+static inline bool share_holds(const struct share *share, int64_t endpoint_key, int64_t epoch)
+{
+    return (share->leased & partition_of(endpoint_key)) != 0 &&
+           (epoch == 0 || epoch == share_epoch(share, endpoint_key));
+}
+
+struct writer;
+
+/* Starts to serve partitions, and finishes what their last holder had only in memory. */
+void share_take_over(struct writer *writer, uint64_t partitions);
+
+/* Stops serving them. Their leases last until the attempts under way are recorded. */
+void share_stand_down(struct writer *writer, uint64_t partitions);

@@ -1,0 +1,29 @@
+/* The SQLite back end's state, shared by its files. Writer thread. */
+#pragma once
+
+#include "../database.h"
+#include "driver.h"
+#include "files.h"
+
+#include "hookline/base/mem.h"
+
+/* How long a shell's write lock may delay a transaction before it fails. */
+enum { BUSY_TIMEOUT_MS = 2000 };
+
+struct sqlite_backend {
+    struct backend shared;
+    struct files files;
+    int wal_pages;
+    bool shrunk; /* the file gets smaller only at a checkpoint */
+};
+
+static inline struct sqlite_backend *sqlite_backend_of(struct writer *writer)
+{
+    return CONTAINER_OF(writer, struct sqlite_backend, shared.writer);
+}
+
+/* space.c: as in struct database. */
+void space_tidy(struct backend *shared);
+bool space_scrub(struct writer *writer, struct error *error);
+void space_shred(struct writer *writer, bool enabled);
+bool space_give_back(struct writer *writer);
