@@ -7,6 +7,7 @@
 #include "hookline/base/number.h"
 #include "hookline/base/version.h"
 #include "hookline/engine/measures.h"
+#include "hookline/store/cluster.h"
 
 #define US_PER_SECOND 1e6
 
@@ -22,6 +23,8 @@ struct readings {
     int64_t oldest_age_ms;
     int64_t in_flight;
     int64_t store_failing;
+    int64_t partitions;
+    int64_t leader;
     int64_t dropped_log_lines;
 };
 
@@ -144,7 +147,7 @@ static const struct metric METRICS[] = {
      READ_IN(measures.commit_us, US_PER_SECOND), .scale = &MEASURES_PAUSE_SCALE_US},
     {"store_failing", "gauge", "1 while the database cannot be written.",
      READ(store_failing)},
-    {"store_database_bytes", "gauge", "Size of the database file.",
+    {"store_database_bytes", "gauge", "Size of the database.",
      READ(disk.database_bytes)},
     {"store_wal_bytes", "gauge", "Size of the write-ahead log.",
      READ(disk.wal_bytes)},
@@ -152,6 +155,11 @@ static const struct metric METRICS[] = {
      READ(disk.free_bytes)},
     {"disk_min_free_bytes", "gauge", "The setting store.min_free_disk.",
      READ(min_free_bytes)},
+
+    {"node_partitions", "gauge", "How many of the 64 partitions of the endpoints this node serves.",
+     READ(partitions)},
+    {"node_leader", "gauge", "1 on the node that runs retention, replays and alerts.",
+     READ(leader)},
 
     {"loop_lag_seconds", "histogram", "How late the event loop ran a timer, once a second.",
      READ_IN(measures.loop_lag_us, US_PER_SECOND), .scale = &MEASURES_PAUSE_SCALE_US},
@@ -174,7 +182,7 @@ static void write_metric(struct exposition *out, const struct metric *metric,
         metric->write(out, readings);
     } else if (metric->scale != NULL) {
         exposition_add_histogram(out, value, metric->scale, metric->per_unit);
-    } else {
+    } else if (*(const int64_t *)value != STORE_SIZE_UNKNOWN) {
         exposition_add(out, NULL, (double)*(const int64_t *)value / metric->per_unit);
     }
 }
@@ -201,6 +209,8 @@ static struct readings take_readings(const struct engine *engine)
         .oldest_age_ms = oldest_age_ms(summary),
         .in_flight = engine_in_flight(engine),
         .store_failing = summary->failing,
+        .partitions = __builtin_popcountll(summary->share.serving),
+        .leader = (summary->share.serving & LEADING_PARTITION) != 0,
         .dropped_log_lines = log_dropped_lines(),
     };
 }

@@ -21,6 +21,8 @@ struct store_query *read_new_query(struct call *call, enum query_kind kind)
     query->request.operation = STORE_QUERY;
     query->kind = kind;
     query->limit = DEFAULT_LIMIT;
+    query->node_key = store_summary(engine_store(call->engine))->share.node_key;
+    query->in_flight = engine_in_flight(call->engine);
     return query;
 }
 
@@ -105,13 +107,15 @@ void read_replays(struct call *call)
     list(call, QUERY_REPLAYS, ROWS_REPLAYS);
 }
 
-/* Nothing is written when an attempt starts, so only the engine knows of it. */
+/* Nothing is written when an attempt starts, so only the node that started it knows of it at once.
+ */
 static void mark_sending(const struct engine *engine, const struct store_query *query)
 {
     for (size_t i = 0; i < query->pending_count; i++) {
         const struct query_pending *pending = &query->pending[i];
 
-        if (engine_is_sending(engine, pending->endpoint_key, pending->delivery_key)) {
+        if (pending->sent_elsewhere ||
+            engine_is_sending(engine, pending->endpoint_key, pending->delivery_key)) {
             cJSON_ReplaceItemInObjectCaseSensitive(pending->delivery, "waiting_for",
                                                    cJSON_CreateString("response"));
             cJSON_ReplaceItemInObjectCaseSensitive(pending->delivery, "next_attempt_at",

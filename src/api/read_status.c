@@ -41,16 +41,22 @@ static void add_intake(cJSON *status, const struct engine *engine)
                           reason ? cJSON_CreateString(reason) : cJSON_CreateNull());
 }
 
+static void add_size(cJSON *disk, const char *name, int64_t bytes)
+{
+    cJSON_AddItemToObject(disk, name,
+                          bytes == STORE_SIZE_UNKNOWN ? cJSON_CreateNull()
+                                                      : cJSON_CreateNumber((double)bytes));
+}
+
 static void add_disk(cJSON *status, const struct engine *engine)
 {
     cJSON *disk = cJSON_AddObjectToObject(status, "disk");
     struct store_disk sizes = store_disk(engine_store(engine));
 
-    cJSON_AddNumberToObject(disk, "database_bytes", (double)sizes.database_bytes);
-    cJSON_AddNumberToObject(disk, "wal_bytes", (double)sizes.wal_bytes);
-    cJSON_AddNumberToObject(disk, "free_bytes", (double)sizes.free_bytes);
-    cJSON_AddNumberToObject(disk, "min_free_bytes",
-                            (double)engine_settings(engine)->store.min_free_disk_bytes);
+    add_size(disk, "database_bytes", sizes.database_bytes);
+    add_size(disk, "wal_bytes", sizes.wal_bytes);
+    add_size(disk, "free_bytes", sizes.free_bytes);
+    add_size(disk, "min_free_bytes", engine_settings(engine)->store.min_free_disk_bytes);
 }
 
 static void status_counted(struct call *call, void *state)
@@ -59,7 +65,6 @@ static void status_counted(struct call *call, void *state)
 
     if (call_check_result(call, query->request.result, "status")) {
         cJSON_AddStringToObject(query->answer, "version", HOOKLINE_VERSION);
-        cJSON_AddNumberToObject(query->answer, "in_flight", (double)engine_in_flight(call->engine));
         add_intake(query->answer, call->engine);
         add_disk(query->answer, call->engine);
         call_answer_tree(call, 200, query->answer);

@@ -6,6 +6,7 @@
 
 #include "hookline/base/mem.h"
 #include "hookline/base/units.h"
+#include "hookline/store/cluster.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,7 +21,8 @@ static const struct {
     {"delivered", STYLE_GOOD},  {"active", STYLE_GOOD},    {"done", STYLE_GOOD},
     {"pending", STYLE_WARNING}, {"paused", STYLE_WARNING}, {"half_open", STYLE_WARNING},
     {"running", STYLE_WARNING}, {"cancelled", STYLE_DIM},  {"dead", STYLE_BAD},
-    {"disabled", STYLE_BAD},    {"open", STYLE_BAD},
+    {"disabled", STYLE_BAD},    {"open", STYLE_BAD},       {"leaving", STYLE_WARNING},
+    {"lost", STYLE_BAD},
 };
 
 static enum style append_text(struct buf *out, struct span row, const char *path)
@@ -138,13 +140,21 @@ static enum style append_hold(struct buf *out, struct span row, const char *path
     return STYLE_BAD;
 }
 
+static enum style append_share(struct buf *out, struct span row, const char *path)
+{
+    (void)path;
+    buf_printf(out, "%d/%d%s", (int)json_integer(row, "partitions"), PARTITION_COUNT,
+               json_is_true(row, "leader") ? ", leader" : "");
+    return STYLE_PLAIN;
+}
+
 static enum style (*const formats[])(struct buf *out, struct span row, const char *path) = {
     [CELL_TEXT] = append_text,         [CELL_NUMBER] = append_number,
     [CELL_STATE] = append_state,       [CELL_TIME] = append_time,
     [CELL_RELATIVE] = append_relative, [CELL_MS] = append_milliseconds,
     [CELL_URL] = append_url,           [CELL_HOLD] = append_hold,
     [CELL_LIST] = append_list,         [CELL_OUTCOME] = append_outcome,
-    [CELL_RATE] = append_rate,
+    [CELL_RATE] = append_rate,         [CELL_SHARE] = append_share,
 };
 
 enum style cell_append(struct buf *out, struct span row, const char *path, enum cell_format format)

@@ -15,6 +15,7 @@ enum cell_format {
     CELL_LIST,    /* an array of strings, or an object of them */
     CELL_OUTCOME, /* the path is a prefix for "status" and "error" */
     CELL_HOLD,    /* what keeps the row, an endpoint, from sending; it takes no path */
+    CELL_SHARE,   /* a node's part of the work; likewise */
 };
 
 /* Appends the text, not yet made safe for a terminal, and returns its style. An absent value

@@ -73,6 +73,19 @@ static const struct column dlq_columns[] = {
     {0},
 };
 
+static const struct column node_columns[] = {
+    {"HOST", "host", CELL_TEXT, FIT_CUT},
+    {"ADDRESS", "address", CELL_TEXT, FIT_CUT},
+    {"STATE", "state", CELL_STATE, FIT_ALWAYS},
+    {"SHARE", "", CELL_SHARE, FIT_ALWAYS},
+    {"WAITING", "waiting", CELL_NUMBER, FIT_ALWAYS},
+    {"IN FLIGHT", "in_flight", CELL_NUMBER, FIT_ALWAYS},
+    {"STARTED", "started_at", CELL_RELATIVE, FIT_WHOLE},
+    {"VERSION", "version", CELL_TEXT, FIT_WHOLE},
+    {"PID", "pid", CELL_TEXT, FIT_WHOLE},
+    {0},
+};
+
 static bool print_refusal(struct span status)
 {
     if (!json_has(status, "intake.reason")) {
@@ -198,10 +211,14 @@ static void print_reasons(struct span status)
 static void print_disk(struct span status)
 {
     struct buf line = {0};
-    buf_printf(&line, "%s free; database %s, write-ahead log %s",
-               output_size(json_integer(status, "disk.free_bytes")).text,
-               output_size(json_integer(status, "disk.database_bytes")).text,
-               output_size(json_integer(status, "disk.wal_bytes")).text);
+    if (json_has(status, "disk.free_bytes")) {
+        buf_printf(&line, "%s free; ", output_size(json_integer(status, "disk.free_bytes")).text);
+    }
+    buf_printf(&line, "database %s", output_size(json_integer(status, "disk.database_bytes")).text);
+    if (json_has(status, "disk.wal_bytes")) {
+        buf_printf(&line, ", write-ahead log %s",
+                   output_size(json_integer(status, "disk.wal_bytes")).text);
+    }
     print_line("Disk", &line);
 }
 
@@ -226,6 +243,7 @@ static void print_status(const struct client *client)
     print_ages(status);
     print_reasons(status);
     print_disk(status);
+    print_table("Nodes", node_columns, json_get(status, "nodes"));
     print_table("Largest backlogs", backlog_columns, json_get(status, "backlog.by_endpoint"));
     print_table("Breakers", breaker_columns, json_get(status, "breakers.by_endpoint"));
     print_table("Dead letters", dlq_columns, json_get(status, "dead_letters.by_endpoint"));

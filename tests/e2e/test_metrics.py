@@ -5,6 +5,7 @@ import re
 import secrets
 import subprocess
 
+import pytest
 import yaml
 from support import NO_BREAKER, NO_RETRY_SOON, QUICK_RETRIES, ROOT, Hold, Reset, Silence
 from support.metrics import Scrape, wait_for_scrape
@@ -64,7 +65,7 @@ def test_gauges_show_the_backlog_and_its_age_after_a_restart_too(daemons, receiv
     scrape = Scrape(daemon.restart())
     assert (scrape.total("backlog"), scrape.total("in_flight")) == (1, 0)
     assert 600 <= scrape.total("backlog_oldest_age_seconds") < 900
-    assert scrape.total("store_wal_bytes") == daemon.status()["disk"]["wal_bytes"]
+    assert scrape.total("store_wal_bytes") == (daemon.status()["disk"]["wal_bytes"] or 0)
 
     daemon.send(url=receivers().url(), deliver_at="2999-01-01T00:00:00Z")
     daemon.post(f"/v1/events/{event_id}/cancel").expect(200)
@@ -78,6 +79,7 @@ def test_breaker_transitions_are_counted(daemons, receivers):
     assert transitions == {"opened": 1, "reopened": 1, "closed": 1}
 
 
+@pytest.mark.sqlite  # A node renews its lease.
 def test_an_idle_daemon_measures_its_lag_and_commits_nothing(daemon, canary):
     def after_two_ticks():
         ticks = Scrape(daemon).total("loop_lag_seconds_count") + 2
@@ -131,10 +133,14 @@ def test_promtool_accepts_the_rules_and_the_dashboards_queries(tmp_path):
     promtool("check", "rules", tmp_path / "rules.yml")
 
 
-def test_each_metric_that_is_used_exists(daemon, canary):
+def test_each_metric_that_is_used_exists(daemon, canary, store):
     canary(daemon)
     scrape = Scrape(daemon)
     series = {name for name, _, _ in scrape.samples}
+    if store == "postgres":
+        unknowable = {"hookline_disk_free_bytes", "hookline_store_wal_bytes"}
+        assert not series & unknowable
+        series |= unknowable
     for path, known in [(RULES, series), (DASHBOARD, series), (MANUAL, set(scrape.types))]:
         used = set(re.findall(r"\bhookline_\w+", path.read_text()))
         assert used and used <= known, (path, used - known)

@@ -28,11 +28,12 @@ enum query_kind {
     QUERY_KIND_COUNT
 };
 
-/* A pending delivery in an answer. The store cannot tell whether it is being sent right now. */
+/* A pending delivery in an answer. The store cannot tell whether this node is sending it. */
 struct query_pending {
     int64_t endpoint_key;
     int64_t delivery_key;
-    cJSON *delivery; /* part of the answer */
+    cJSON *delivery;     /* part of the answer */
+    bool sent_elsewhere; /* another node awaits its response */
 };
 
 struct store_query {
@@ -42,6 +43,10 @@ struct store_query {
     int64_t limit;
     int64_t from_key; /* the previous page's `next_key`, or 0 */
     int64_t step_ms;  /* for QUERY_STATS: whole minutes */
+
+    /* The node that asks, and its attempts that await a response. */
+    int64_t node_key;
+    int64_t in_flight;
 
     /* Results. */
     cJSON *answer;    /* an object; payloads and stored JSON are raw items in it */

@@ -4,6 +4,7 @@
 #include "hookline/base/clock.h"
 #include "hookline/base/mem.h"
 #include "query_counts.h"
+#include "query_nodes.h"
 #include "query_rows.h"
 #include "query_stats.h"
 #include "scan.h"
@@ -65,8 +66,8 @@ static void note_if_pending(struct sql *sql, struct store_query *query, cJSON *d
     if (endpoint_key != 0) {
         query->pending =
             mem_resize(query->pending, query->pending_count + 1, sizeof *query->pending);
-        query->pending[query->pending_count++] =
-            (struct query_pending){endpoint_key, key, delivery};
+        query->pending[query->pending_count++] = (struct query_pending){
+            endpoint_key, key, delivery, query_is_sent_elsewhere(sql, query, key)};
     }
 }
 

@@ -2,6 +2,7 @@
 #include "query_counts.h"
 
 #include "filter_sql.h"
+#include "query_nodes.h"
 #include "query_stats.h"
 
 /* The pending deliveries by the minute in which they became due, or will. Direct ones are few,
@@ -130,6 +131,7 @@ void query_status(struct answer *answer, struct store_query *query)
     answer_add_list(answer, letters, "by_endpoint", DLQ_BY_ENDPOINT, SQL_WITH(limit));
 
     query_add_recent(answer, cJSON_AddObjectToObject(status, "recent"));
+    query_add_nodes(answer, query);
 }
 
 void query_dlq_summary(struct answer *answer, struct store_query *query)
