@@ -10,7 +10,12 @@ from .results import NotMeasured, Results, number
 RIVALS = {"bullmq": "BullMQ + Redis", "graphile": "graphile-worker + PostgreSQL"}
 
 # How the report names what a figure is set against.
-BASELINES = RIVALS | {"base": "one endpoint", "few-1x": "a tenth", "all-1x": "a tenth"}
+BASELINES = RIVALS | {
+    "base": "one endpoint",
+    "few-1x": "a tenth",
+    "all-1x": "a tenth",
+    "one-node": "one node",
+}
 
 MEMORY_LIMIT_MIB = 128
 
@@ -117,6 +122,10 @@ GOALS: dict[str, Callable[[Results], Judged]] = {
     "Memory, 10,000,000 waiting for all 100,000": partial(memory, "all", 10),
     "Start-up, 10,000,000 waiting for 1,000 of 100,000 endpoints": partial(start_up, "few"),
     "Start-up, 10,000,000 waiting for all 100,000": partial(start_up, "all"),
+    "One node on PostgreSQL": lambda r: compare_rate(r, "postgres", "graphile", must=1, aim=1),
+    "Three nodes, each short of slots": lambda r: compare_rate(
+        r, "three-nodes", "one-node", must=2.5, aim=2.5
+    ),
 }
 
 

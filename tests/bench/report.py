@@ -25,6 +25,9 @@ RATES = {
     "large": "25 KiB payloads",
     "single": "One connection",
     "slow-sync": "2 ms added to each sync",
+    "postgres": "On PostgreSQL, one endpoint",
+    "postgres-spread": "On PostgreSQL, 1,000 endpoints",
+    "postgres-keys": "On PostgreSQL, random idempotency keys",
 }
 RATE_COLUMNS = {"cpu_us": "CPU µs each", "pss_mib": "PSS MiB", "p99_ms": "p99 to the answer, ms"}
 

@@ -1,6 +1,6 @@
 """Every scenario, in the order of a round."""
 
-from . import isolation, queries, scale, throughput
+from . import cluster, isolation, queries, scale, throughput
 from .options import Scenario
 from .systems import start_bullmq, start_graphile, start_nginx
 from .throughput import hookline, rival
@@ -20,6 +20,11 @@ SCENARIOS: dict[str, Scenario] = {
     "large": hookline(throughput.large_payloads),
     "single": hookline(throughput.one_connection),
     "slow-sync": hookline(throughput.one_endpoint, preload="slow_sync.so"),
+    "postgres": cluster.one_node(throughput.one_endpoint),
+    "postgres-spread": cluster.one_node(throughput.many_endpoints),
+    "postgres-keys": cluster.one_node(throughput.random_keys),
+    "one-node": cluster.short_of_slots(1),
+    "three-nodes": cluster.short_of_slots(3),
     "alone": isolation.alone,
     "crowded": isolation.crowded,
     "few-1x": scale.start_up,
@@ -39,6 +44,7 @@ JUDGED_AGAINST_BASE = ["spread", "keys", "sustained"]
 # Names that stand for several scenarios.
 GROUPS = {
     "rivals": ["bullmq", "graphile", "base"],
+    "cluster": ["graphile", "postgres", "one-node", "three-nodes"],
     "isolation": ["alone", "crowded"],
     "scale": ["few-1x", "few-10x", "all-1x", "all-10x"],
     "queries": ["history-1x", "history-10x"],

@@ -39,27 +39,33 @@ class System(Processes):
 
 class Hookline(System):
     is_meant_to_drain = True
+    url = ""  # of a PostgreSQL database, in place of the file
 
     def __init__(self, turn: Round, database: Path | None = None) -> None:
         super().__init__(turn)
         self.database = database or turn.folder / "hookline.db"
 
-    def launch(self, settings: Sequence[str] = (), preload: str = "") -> float:
-        """Returns the seconds until it was ready. No file or variable of the user's applies."""
+    def command(self, port: int, settings: Sequence[str]) -> list[object]:
+        """No file of the user's applies."""
         options = self.turn.options
         command: list[object] = [options.build / "hookline", "serve", "--config", os.devnull]
-        command += ["--db", self.database, "--listen", f"127.0.0.1:{self.port}"]
-        command += ["--allow", "127.0.0.0/8"]
+        command += ["--db", self.url or self.database, "--listen", f"127.0.0.1:{port}"]
+        command += ["--allow", "127.0.0.0/8", "--set", "server.shutdown_grace=1s"]
         for setting in ["delivery.endpoint_concurrency=64", *settings, *options.settings]:
             command += ["--set", setting]
-        environment = {"LD_PRELOAD": options.build / "tests/preload" / preload} if preload else {}
+        return command
+
+    def launch(self, settings: Sequence[str] = (), preload: str = "") -> float:
+        """Returns the seconds until it was ready."""
+        build = self.turn.options.build
+        environment = {"LD_PRELOAD": build / "tests/preload" / preload} if preload else {}
         started = time.monotonic()
-        stop = signal.SIGTERM
-        self.start(
-            "hookline", [*command, "--set", "server.shutdown_grace=1s"], stop, env=environment
-        )
+        self.start("hookline", self.command(self.port, settings), signal.SIGTERM, env=environment)
         self.wait_until("Hookline to be ready", self.is_ready, pause_s=0.001)
         return time.monotonic() - started
+
+    def add_node(self, name: str, settings: Sequence[str]) -> None:
+        self.start(name, self.command(free_port(), settings), signal.SIGTERM, env={})
 
     def connect(self) -> contextlib.closing[http.client.HTTPConnection]:
         return contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, PATIENCE_S))
@@ -134,7 +140,8 @@ def postgres_program(name: str) -> str:
     return str(versions[-1]) if versions else name
 
 
-def start_graphile(system: System, receiver: Receiver) -> None:
+def start_postgres(system: System) -> int:
+    """Returns its port."""
     port = free_port()
     data = system.folder / "postgres"
     data.mkdir(mode=0o700)
@@ -149,7 +156,11 @@ def start_graphile(system: System, receiver: Receiver) -> None:
     command += ["--autovacuum_naptime=1s", "--lc_messages=C"]
     system.start("postgres", command, signal.SIGQUIT, **account)
     system.wait_for_log("postgres", "ready to accept connections")
-    start_node(system, "graphile.js", port, receiver)
+    return port
+
+
+def start_graphile(system: System, receiver: Receiver) -> None:
+    start_node(system, "graphile.js", start_postgres(system), receiver)
 
 
 def nginx_program() -> str:

@@ -9,6 +9,7 @@
 #include "tally.h"
 
 #include <err.h>
+#include <limits.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <signal.h>
@@ -17,7 +18,7 @@
 #include <sys/epoll.h>
 #include <time.h>
 
-enum { HOLD_US = 4000000, HOSTS_PER_NETWORK = 250, MAX_EVENTS = 256, MAX_DESCRIPTORS = 1 << 16 };
+enum { HOSTS_PER_NETWORK = 250, MAX_EVENTS = 256, MAX_DESCRIPTORS = 1 << 16 };
 
 static const char NO_CONTENT[] = "HTTP/1.1 204 No Content\r\n\r\n";
 static const char STAMP_FIELD[] = "\"sent_us\":\"";
@@ -27,9 +28,15 @@ static SSL_CTX *tls;
 static struct tally *tally;
 static struct peer *peers[MAX_DESCRIPTORS]; /* NULL for a listener */
 
-/* Every hold is equally long, so a queue keeps them in order. */
-static struct peer *first_held;
-static struct peer *last_held;
+/* The holds of one queue are equally long, which keeps it in order. */
+struct holds {
+    int64_t duration_us;
+    struct peer *first;
+    struct peer *last;
+};
+
+static struct holds slow = {.duration_us = 4000000};
+static struct holds busy = {.duration_us = 100000};
 
 static int64_t now_us(void)
 {
@@ -68,14 +75,25 @@ static void answer_once(struct peer *peer)
     peer_reply(peer, "HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n");
 }
 
+static void hold(struct holds *holds, struct peer *peer)
+{
+    epoll_ctl(poller, EPOLL_CTL_DEL, peer->fd, NULL);
+    peer->held_until_us = now_us() + holds->duration_us;
+    peer->next_held = NULL;
+    *(holds->first ? &holds->last->next_held : &holds->first) = peer;
+    holds->last = peer;
+}
+
 static void answer_late(struct peer *peer)
 {
     tally->held++;
-    epoll_ctl(poller, EPOLL_CTL_DEL, peer->fd, NULL);
-    peer->held_until_us = now_us() + HOLD_US;
-    peer->next_held = NULL;
-    *(first_held ? &last_held->next_held : &first_held) = peer;
-    last_held = peer;
+    hold(&slow, peer);
+}
+
+static void answer_soon(struct peer *peer)
+{
+    tally_delivery(tally, peer->path, peer->id, now_us());
+    hold(&busy, peer);
 }
 
 static void refuse(struct peer *peer)
@@ -89,7 +107,7 @@ static const struct {
     void (*answer)(struct peer *peer);
 } routes[] = {
     {"/timed", answer_and_time}, {"/close", answer_once}, {"/slow", answer_late},
-    {"/dead", refuse},           {"", answer_at_once},
+    {"/busy", answer_soon},      {"/dead", refuse},       {"", answer_at_once},
 };
 
 static void answer(struct peer *peer)
@@ -101,19 +119,26 @@ static void answer(struct peer *peer)
     routes[at].answer(peer);
 }
 
-/* Returns the milliseconds until the next is due, or -1 if none is held. */
-static int release_held(void)
+/* Returns the milliseconds until the next is due, or INT_MAX if none is held. */
+static int release_held(struct holds *holds)
 {
-    while (first_held) {
-        int64_t left_us = first_held->held_until_us - now_us();
+    while (holds->first) {
+        int64_t left_us = holds->first->held_until_us - now_us();
         if (left_us > 0) {
             return (int)(left_us / 1000) + 1;
         }
-        peer_reply(first_held, NO_CONTENT);
-        watch(first_held->fd);
-        first_held = first_held->next_held;
+        peer_reply(holds->first, NO_CONTENT);
+        watch(holds->first->fd);
+        holds->first = holds->first->next_held;
     }
-    return -1;
+    return INT_MAX;
+}
+
+static int release_all_held(void)
+{
+    int slow_ms = release_held(&slow);
+    int busy_ms = release_held(&busy);
+    return slow_ms < busy_ms ? slow_ms : busy_ms;
 }
 
 static void accept_peer(int listener)
@@ -184,7 +209,7 @@ int main(int argc, char **argv)
     }
     for (;;) {
         struct epoll_event events[MAX_EVENTS];
-        int count = epoll_wait(poller, events, MAX_EVENTS, release_held());
+        int count = epoll_wait(poller, events, MAX_EVENTS, release_all_held());
         for (int i = 0; i < count; i++) {
             int fd = events[i].data.fd;
             if (peers[fd]) {
