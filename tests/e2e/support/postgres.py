@@ -80,8 +80,9 @@ class PostgresDatabase:
 
     @contextlib.contextmanager
     def write_lock(self):
+        """Every write transaction of a daemon begins by reading this table."""
         with self.connect() as connection:
-            connection.cursor().execute("LOCK TABLE ledger IN EXCLUSIVE MODE")
+            connection.cursor().execute("LOCK TABLE cluster")
             yield
 
     def exists(self):
