@@ -80,7 +80,9 @@ def daemons(request, tmp_path, open_receivers, store, database_cleanup):
         def make(settings=None, *, start=True, **options):
             if store == "postgres" and "database" not in options:
                 lender = request.getfixturevalue("postgres_databases")
-                options["database"] = database_cleanup.enter_context(lender.borrow())
+                options["database"] = database_cleanup.enter_context(
+                    lender.borrow(keep_tables=True)
+                )
             made = Daemon(tmp_path / f"daemon{next(numbers)}", settings, **options)
             cleanup.callback(made.finish)
             return made.start() if start else made

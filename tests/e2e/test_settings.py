@@ -87,6 +87,7 @@ def test_the_development_settings_give_up_within_half_a_minute(check):
     assert "127.0.0.0/8" in shown["egress"]["allow"]
 
 
+@pytest.mark.sqlite
 def test_serve_refuses_bad_settings_before_it_makes_a_database(daemons):
     daemon = daemons("[breaker]\nfailures = 11\n", start=False)
     status, said = daemon.start_refused()
