@@ -124,6 +124,15 @@ static bool parse_flag(struct args *args, char *const *words, size_t count, size
     return add_flag(args, flag, value, error);
 }
 
+/* It may be a URL or a NAME=VALUE that has lost its flag, and so hold a password. */
+static bool refuse_operand(const char *word, struct error *error)
+{
+    size_t size = strcspn(word, ":=");
+    bool is_cut = word[size] != '\0';
+    return error_set(error, "unexpected argument '%.*s%s'", (int)size + is_cut, word,
+                     is_cut ? "..." : "");
+}
+
 static bool check_operands(const struct args *args, struct error *error)
 {
     const struct command *command = args->command;
@@ -136,7 +145,7 @@ static bool check_operands(const struct args *args, struct error *error)
         }
     }
     if (args->operand_count > allowed) {
-        return error_set(error, "unexpected argument '%s'", args->operands[allowed]);
+        return refuse_operand(args->operands[allowed], error);
     }
     for (size_t i = 0; i < args->operand_count; i++) {
         if (args->operands[i][0] == '\0') {

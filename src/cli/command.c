@@ -41,6 +41,7 @@ static const struct command *const commands[] = {
     &secret_command,
     &verify_command,
     &backup_command,
+    &store_copy_command,
     &help_command,
 };
 

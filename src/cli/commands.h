@@ -36,4 +36,5 @@ extern const struct command replay_cancel_command;
 extern const struct command secret_command;
 extern const struct command verify_command;
 extern const struct command backup_command;
+extern const struct command store_copy_command;
 extern const struct command help_command;

@@ -13,7 +13,8 @@
 
 static const struct flag settings_flags[] = {
     {"config", FLAG_TEXT, "FILE", NULL, "settings (default /etc/hookline/hookline.conf)"},
-    {"db", FLAG_TEXT, "FILE", "store.db", "the database (default hookline.db)"},
+    {"db", FLAG_TEXT, "FILE|URL", "store.db",
+     "SQLite file or postgresql:// URL (default hookline.db)"},
     {"listen", FLAG_TEXT, "ADDR", "server.listen",
      "HOST:PORT or unix:PATH (default 127.0.0.1:8470)"},
     {"allow", FLAG_LIST, "CIDR", "egress.allow", "also deliver to this private range; repeatable"},

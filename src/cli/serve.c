@@ -6,7 +6,9 @@
 #include "hookline/base/mem.h"
 #include "hookline/base/number.h"
 #include "hookline/base/version.h"
+#include "hookline/policy/database_url.h"
 
+#include <stdlib.h>
 #include <sys/resource.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
@@ -69,8 +71,9 @@ static void on_ready(void *context)
     }
     if (log_begin(&line, LOG_LEVEL_INFO, "listening")) {
         log_add_text(&line, "address", listen_format(&daemon->listener.address).text);
-        const char *db = daemon->settings->store.db;
-        log_add_text(&line, "db", store_is_postgres(db) ? "postgresql" : db);
+        char *db = database_url_mask(daemon->settings->store.db);
+        log_add_text(&line, "db", db);
+        free(db);
         log_add_text(&line, "version", HOOKLINE_VERSION);
         log_end(&line);
     }

@@ -4,6 +4,7 @@
 #include "hookline/base/mem.h"
 #include "hookline/base/text.h"
 #include "hookline/config/text_file.h"
+#include "hookline/policy/database_url.h"
 #include "hookline/policy/headers.h"
 #include "value.h"
 
@@ -18,6 +19,19 @@ static bool append_secret_file(const char *path, struct buf *out, struct error *
     buf_append(out, secret.data, secret.size);
     buf_free(&content);
     return read && (secret.size > 0 || error_set(error, "the file is empty"));
+}
+
+/* Its name invites the path of the database itself, or a file with only the password. */
+static bool append_url_file(const char *path, struct buf *out, struct error *error)
+{
+    if (append_secret_file(path, out, error) &&
+        (database_url_is_postgres(out->data) ||
+         error_set(error, "the file holds something else"))) {
+        return true;
+    }
+    return error_wrap(error,
+                      "expected a file that holds a postgresql:// URL (a SQLite file goes in "
+                      "store.db)");
 }
 
 /* Appends what value_parse is to read. */
@@ -36,6 +50,9 @@ static bool append_text(const struct draft *draft, const struct assignment *assi
     }
     if (draft->offline) {
         return error_set(error, "no file can be read here");
+    }
+    if (setting_is(assignment->setting, SETTING_DATABASE)) {
+        return append_url_file(assignment->value, out, error);
     }
     return append_secret_file(assignment->value, out, error);
 }

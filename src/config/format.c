@@ -1,9 +1,11 @@
 /* Writes the effective settings as a file that reads back the same, secrets apart. Any thread. */
 #include "hookline/config/settings.h"
 
+#include "hookline/policy/database_url.h"
 #include "hookline/policy/headers.h"
 #include "value.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static bool needs_quotes(const char *text)
@@ -43,6 +45,10 @@ static void append_line(const struct setting *setting, const char *value, struct
         buf_append_text(&shown, MASK);
     } else if (setting_is(setting, SETTING_USERINFO) && strstr(value, "://") != NULL) {
         append_masked_url(value, &shown);
+    } else if (setting_is(setting, SETTING_DATABASE)) {
+        char *masked = database_url_mask(value);
+        buf_append_text(&shown, masked);
+        free(masked);
     } else {
         buf_append_text(&shown, value);
     }

@@ -133,7 +133,7 @@ static bool match_header(struct span key, struct target *target)
 static bool match(const struct setting *setting, struct span key, struct target *target)
 {
     *target = (struct target){.setting = setting, .header = span_of("")};
-    target->in_file = setting_is(setting, SETTING_SECRET) && cut_file_suffix(&key);
+    target->in_file = setting_has_file_form(setting) && cut_file_suffix(&key);
     return setting->type == VALUE_HEADERS ? match_header(key, target)
                                           : lookup_same_word(key, setting->key);
 }
@@ -165,7 +165,7 @@ static void append_key_hint(enum section_id section, struct span key, const char
     const struct setting *elsewhere = find_in_any_section(key);
     if (guessed != NULL) {
         const struct setting *setting = lookup_setting(section, guessed);
-        bool in_file = setting_is(setting, SETTING_SECRET) && cut_file_suffix(&key);
+        bool in_file = setting_has_file_form(setting) && cut_file_suffix(&key);
         buf_printf(hint, "did you mean \"%s%s%s\"? (%s)", guessed,
                    setting->type == VALUE_HEADERS ? ".NAME" : "", in_file ? FILE_SUFFIX : "",
                    setting->help);

@@ -5,6 +5,7 @@
 #include "hookline/base/mem.h"
 #include "hookline/base/text.h"
 #include "hookline/config/text_file.h"
+#include "hookline/policy/database_url.h"
 #include "value.h"
 
 #include <errno.h>
@@ -70,7 +71,7 @@ static struct span state_directory(char *const *environment)
 static void place_database(struct settings *settings, struct span directory)
 {
     char *db = settings->store.db;
-    if (directory.size == 0 || db[0] == '/' || strstr(db, "://") != NULL) {
+    if (directory.size == 0 || db[0] == '/' || database_url_is_postgres(db)) {
         return;
     }
     struct buf path = {0};

@@ -4,6 +4,7 @@
 #include "hookline/base/clock.h"
 #include "hookline/base/mem.h"
 #include "hookline/config/settings.h"
+#include "hookline/policy/database_url.h"
 #include "hookline/policy/event.h"
 #include "text_checks.h"
 
@@ -60,8 +61,8 @@ const struct setting table_settings[] = {
      RANGE(1, 1e6), .flags = SETTING_FIXED, .help = "The most API connections open at once"},
 
     {GLOBAL(STORE, "db", TEXT, store.db), .initial = "hookline.db",
-     .flags = SETTING_FIXED | SETTING_REQUIRED, .check = check_database,
-     .help = "The database file; a relative path starts at $STATE_DIRECTORY if that is set"},
+     .flags = SETTING_FIXED | SETTING_REQUIRED | SETTING_DATABASE, .check = database_url_check,
+     .help = "A SQLite file, or a postgresql:// URL"},
     {GLOBAL(STORE, "key_file", TEXT, store.key_file), .flags = SETTING_FIXED | SETTING_PATH,
      .check = check_key_file, .help = "A file of 32 random bytes that encrypts stored secrets"},
     {GLOBAL(STORE, "previous_key_file", TEXT, store.previous_key_file),

@@ -51,7 +51,8 @@ enum setting_flag {
     SETTING_PROSE = 1 << 3,    /* may well hold a '#' or a ';' */
     SETTING_LINES = 1 << 4,    /* may hold line breaks */
     SETTING_PATH = 1 << 5,     /* its check looks at the file system */
-    SETTING_USERINFO = 1 << 6  /* may be a URL with a password */
+    SETTING_USERINFO = 1 << 6, /* may be a URL with a password */
+    SETTING_DATABASE = 1 << 7  /* likewise, PostgreSQL's, which is also read from KEY_file */
 };
 
 struct setting {
@@ -92,4 +93,9 @@ static inline bool section_is_named(enum section_id section)
 static inline bool setting_is(const struct setting *setting, unsigned flags)
 {
     return (setting->flags & flags) != 0;
+}
+
+static inline bool setting_has_file_form(const struct setting *setting)
+{
+    return setting_is(setting, SETTING_SECRET | SETTING_DATABASE);
 }

@@ -39,13 +39,6 @@ bool check_listen(const char *text, struct error *error)
     return listen_parse(text, &address, error);
 }
 
-/* Taken for a path, a server's URL would end up in a message, password and all. */
-bool check_database(const char *text, struct error *error)
-{
-    return strstr(text, "://") == NULL || strncmp(text, "postgres", strlen("postgres")) == 0 ||
-           error_set(error, "must be the path of a SQLite file, or a postgresql:// URL");
-}
-
 bool check_token(const char *text, struct error *error)
 {
     for (; *text != '\0'; text++) {

@@ -8,7 +8,6 @@
 bool check_name(const char *name, struct error *error);
 
 bool check_listen(const char *text, struct error *error);
-bool check_database(const char *text, struct error *error);
 bool check_token(const char *text, struct error *error);
 bool check_url(const char *text, struct error *error);
 bool check_proxy(const char *text, struct error *error);

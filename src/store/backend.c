@@ -7,47 +7,43 @@
 #include "hookline/base/log.h"
 #include "hookline/base/mem.h"
 #include "hookline/crypto/crypto.h"
+#include "hookline/policy/database_url.h"
+#include "hookline/store/copy.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-bool store_is_postgres(const char *path)
-{
-    return strncmp(path, "postgresql://", strlen("postgresql://")) == 0 ||
-           strncmp(path, "postgres://", strlen("postgres://")) == 0;
-}
-
-static const struct database *choose_database(const char *path, struct error *error)
-{
-    if (!store_is_postgres(path)) {
-        return &DATABASE_SQLITE;
-    }
 #ifdef WITH_POSTGRES
-    (void)error;
-    return &DATABASE_POSTGRES;
-#else
-    error_write(error, "this hookline was built without PostgreSQL; install libpq's headers "
-                       "(libpq-dev) and build it again, or give store.db a file's path");
-    return NULL;
-#endif
+static const struct database *choose_database(const char *path)
+{
+    return database_url_is_postgres(path) ? &DATABASE_POSTGRES : &DATABASE_SQLITE;
 }
+#else
+/* Such a build's database_url_check passes no URL. */
+static const struct database *choose_database(const char *path)
+{
+    (void)path;
+    return &DATABASE_SQLITE;
+}
+
+bool store_copy(struct store_copy *copy, struct error *error)
+{
+    return database_url_check(copy->to, error) && error_set(error, "the target is not a URL");
+}
+#endif
 
 struct backend *backend_open(const struct store_options *options, struct store_summary *summary,
                              struct error *error)
 {
-    const struct database *database = choose_database(options->path, error);
-    if (database == NULL) {
-        return NULL;
-    }
+    const struct database *database = choose_database(options->path);
     struct backend *backend = mem_alloc(database->backend_size);
     struct writer *writer = &backend->writer;
     writer->database = database;
     crypto_random(&writer->nonces, sizeof writer->nonces);
 
     if (!database->open(backend, options, error) || !credential_unlock(writer, options, error)) {
-        /* A URL may hold a password. */
-        error_prefix(error, "cannot use the database %s",
-                     store_is_postgres(options->path) ? "in store.db" : options->path);
+        char *shown = database_url_mask(options->path);
+        error_prefix(error, "cannot use the database %s", shown);
+        free(shown);
         backend_close(backend);
         return NULL;
     }

@@ -79,3 +79,39 @@ def test_a_copy_left_by_a_crash_is_removed_at_the_next_start(daemon):
     (leftover := daemon.folder / "hookline.db-backup").write_text("half a copy")
     assert daemon.start().get("/v1/backup").status == 200
     assert not leftover.exists()
+
+
+def test_a_backup_of_postgresql_is_one_snapshot_and_holds_nothing_up(daemons, postgres, tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    daemon = daemons(database=postgres, env={"TMPDIR": scratch})
+    before = daemon.send()
+
+    def is_held_up():
+        return postgres.query(
+            "SELECT 1 FROM pg_locks WHERE relation = 'replay_condition'::regclass AND NOT granted"
+        )
+
+    with concurrent.futures.ThreadPoolExecutor() as pool, postgres.connect() as holder:
+        holder.cursor().execute("LOCK TABLE replay_condition")
+        backup = pool.submit(daemon.get, "/v1/backup")
+        wait_until(is_held_up, "the backup to reach its last table")
+        daemon.send()
+        assert not list(scratch.iterdir())
+        holder.cursor().execute("INSERT INTO replay_condition VALUES (1, 1, 1)")
+        holder.commit()
+        restored = restore(daemons, backup.result())
+    assert restored.sql_value("SELECT count(*) FROM replay_condition") == 0
+    assert restored.sql("SELECT printf('evt_%016x%08x', key, nonce) AS id FROM event") == [
+        {"id": before}
+    ]
+    postgres.write("DELETE FROM replay_condition")
+
+
+def test_a_backup_of_postgresql_needs_a_folder_with_room(daemons, postgres, tmp_path):
+    scratch = tmp_path / "scratch"
+    daemon = daemons({"store.min_free_disk": "1024TiB"}, database=postgres, env={"TMPDIR": scratch})
+    expect_problem(daemon.get("/v1/backup"), 503, "store_unavailable", "TMPDIR")
+    scratch.mkdir()
+    expect_problem(daemon.get("/v1/backup"), 503, "store_unavailable", "free space")
+    daemon.reload({"store.min_free_disk": "0"})
+    assert daemon.get("/v1/backup").status == 200

@@ -99,7 +99,8 @@ def expect_version_needs_and_modes(package):
     version = run_tool("dpkg-deb", "--field", package, "Version").strip()
     assert version in run_hookline("--version").stdout.split()
     depends = run_tool("dpkg-deb", "--field", package, "Depends")
-    for name in ("libc6", "libcurl", "libsqlite3", "libuv1", "libmicrohttpd", "ca-certificates"):
+    libraries = ("libc6", "libcurl", "libsqlite3", "libpq5", "libuv1", "libmicrohttpd")
+    for name in (*libraries, "ca-certificates"):
         assert name in depends
     for entry in run_tool("dpkg-deb", "--contents", package).splitlines():
         assert re.match(r"[d-]rw[x-]r-[x-]r-[x-] root/root ", entry)

@@ -70,11 +70,30 @@ def test_secrets_are_masked(check, tmp_path):
     assert "SECRET" not in result.stdout + result.stderr
 
 
-def test_a_database_url_is_refused_without_showing_its_password(check):
-    result = check("", "--db", "postgresql://hookline:SECRET@db.test/hookline")
-    assert result.returncode == 2
-    assert "SQLite file" in result.stderr
-    assert "SECRET" not in result.stderr
+def test_a_database_url_is_shown_without_its_password_wherever_it_comes_from(check, tmp_path):
+    url = "postgresql://hookline:SECRET@db.test/hookline?sslmode=require&sslpassword=SECRET"
+    (tmp_path / "url").write_text(url + "\n")
+    for result in (
+        check("", "--db", url, env={"STATE_DIRECTORY": tmp_path}),
+        check(env={"HOOKLINE_STORE_DB": url}),
+        check("[store]\ndb_file = url\n"),
+    ):
+        assert effective(result)["store"]["db"] == url.replace("SECRET", "***")
+        assert result.stderr == ""
+
+
+def test_a_database_that_is_badly_named_is_refused_without_its_password(check, tmp_path):
+    (tmp_path / "password").write_text("SECRET\n")
+    for result, advice in (
+        (check("", "--db", "postgresql://hookline:my/SECRET@db.test/hookline"), "%2F"),
+        (check("", "--db", "host=db.test", "password=SECRET"), "unexpected argument"),
+        (check("", "postgresql://hookline:SECRET@db.test"), "unexpected argument"),
+        (check("[store]\ndb = postgresql://hookline:SECRET #1@db.test\n"), "not a number"),
+        (check("[store]\ndb_file = password\n"), "holds a postgresql:// URL"),
+        (check("[store]\ndb_file = hookline.db\n"), "a SQLite file goes in store.db"),
+    ):
+        assert (result.returncode, result.stdout) == (2, "")
+        assert advice in result.stderr and "SECRET" not in result.stderr
 
 
 def test_the_development_settings_give_up_within_half_a_minute(check):

@@ -155,7 +155,7 @@ struct store_summary {
 enum { STORE_USUAL_LEASE_MS = 15000 };
 
 struct store_options {
-    const char *path;     /* or a PostgreSQL URL */
+    const char *path;     /* or a URL that database_url_check has passed */
     const char *key_file; /* NULL keeps secrets in plain text */
     const char *previous_key_file;
     int64_t lease_ms;    /* PostgreSQL only; 0 is STORE_USUAL_LEASE_MS */
@@ -166,8 +166,6 @@ struct store_options {
     void (*on_commit)(void *context);
     void *context;
 };
-
-bool store_is_postgres(const char *path);
 
 /* Locks, opens and migrates the database, and blocks meanwhile. NULL on failure. */
 struct store *store_open(uv_loop_t *loop, const struct store_options *options, struct error *error);

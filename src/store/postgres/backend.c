@@ -1,4 +1,5 @@
 /* The PostgreSQL back end: its two connections, and what each turn begins and ends with. */
+#include "backup.h"
 #include "driver.h"
 #include "node.h"
 #include "schema.h"
@@ -30,6 +31,11 @@ static struct postgres_backend *backend_of(struct writer *writer)
 static int64_t turn_look_ms(const struct node *node)
 {
     return node->lease_ms / 8;
+}
+
+static int64_t patience_of(const struct node *node)
+{
+    return number_max(node->lease_ms, MIN_PATIENCE_MS);
 }
 
 static void catch_up(struct writer *writer, struct node *node, struct sql_row *news)
@@ -111,7 +117,7 @@ static bool open_backend(struct backend *shared, const struct store_options *opt
     if (!schema_prepare(backend->url, error)) {
         return false;
     }
-    int64_t patience_ms = number_max(node->lease_ms, MIN_PATIENCE_MS);
+    int64_t patience_ms = patience_of(node);
     writer->sql =
         postgres_new(backend->url, (struct postgres_limits){patience_ms, turn_look_ms(node)});
     shared->reader = postgres_new(backend->url, (struct postgres_limits){patience_ms, 0});
@@ -175,8 +181,9 @@ static void tidy(struct backend *shared)
 
 static bool backup(struct backend *shared, struct store_backup *request)
 {
-    (void)shared;
-    return error_set(&request->error, "use pg_dump to back up PostgreSQL");
+    struct postgres_backend *backend = backend_of(&shared->writer);
+    return backup_to_sqlite(backend->url, patience_of(&backend->node), &shared->interrupted,
+                            request);
 }
 
 static struct store_disk disk(struct backend *shared)

@@ -301,6 +301,23 @@ void postgres_connect(struct sql *sql)
     }
 }
 
+void postgres_stream(struct sql *sql, const char *text, postgres_row_fn *take, void *context)
+{
+    struct link *link = &connection_of(sql)->link;
+    send_gathered(sql);
+    link_start_stream(link, text);
+    for (PGresult *row; (row = link_next_row(link)) != NULL; PQclear(row)) {
+        struct sql_value values[SQL_MAX_PARAMETERS];
+        size_t count = 0;
+        for (; count < (size_t)PQnfields(row) && count < SQL_MAX_PARAMETERS; count++) {
+            values[count] = wire_read(row, 0, (int)count);
+        }
+        if (!take(context, (struct sql_values){values, count})) {
+            sql_fail(sql, SQL_FAILED, "the query was given up");
+        }
+    }
+}
+
 struct postgres_commit postgres_commit(struct sql *sql)
 {
     struct link *link = &connection_of(sql)->link;

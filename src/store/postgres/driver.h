@@ -16,6 +16,11 @@ struct sql *postgres_new(const char *url, struct postgres_limits limits);
 /* Call it before each transaction. It records a failure if the server is away. */
 void postgres_connect(struct sql *sql);
 
+/* Runs a query of any size, in PostgreSQL's spelling, with one row in memory at a time. If `take`
+ * returns false, that is a failure of the connection. */
+typedef bool postgres_row_fn(void *context, struct sql_values row);
+void postgres_stream(struct sql *sql, const char *text, postgres_row_fn *take, void *context);
+
 struct postgres_commit {
     bool wrote;
     bool in_doubt; /* the session failed, perhaps after the commit had taken effect */

@@ -3,6 +3,7 @@
 #include "link.h"
 
 #include "hookline/base/mem.h"
+#include "hookline/policy/database_url.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -11,6 +12,8 @@
 
 /* Bounds what libpq buffers for a long transaction. */
 enum { MAX_AWAITED = 4096, MAX_AWAITED_BYTES = 8 << 20 };
+
+enum { BINARY = 1 };
 
 /* libpq's further lines are advice, or a statement's values. */
 static void fail(struct link *link, const char *message, bool severed)
@@ -43,7 +46,7 @@ static bool check_url(struct link *link, const char *url)
     PQconninfoOption *options = PQconninfoParse(url, NULL);
     if (options == NULL) {
         fail(link,
-             "libpq cannot read the URL; write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, "
+             "libpq cannot read the URL; write " DATABASE_URL_FORM ", "
              "percent-encode special characters, and check the names of any parameters",
              true);
         return false;
@@ -197,7 +200,6 @@ void link_prepare(struct link *link, const char *name, const char *text,
 void link_execute(struct link *link, const char *name, const struct parameters *parameters,
                   PGresult **result)
 {
-    enum { BINARY = 1 };
     const char *values[SQL_MAX_PARAMETERS];
     int sizes[SQL_MAX_PARAMETERS];
     int formats[SQL_MAX_PARAMETERS];
@@ -229,4 +231,30 @@ void link_script(struct link *link, const char *text)
     if (sql_ok(link->sql)) {
         check(link, PQenterPipelineMode(link->handle));
     }
+}
+
+void link_start_stream(struct link *link, const char *text)
+{
+    link_wait(link);
+    if (sql_ok(link->sql)) {
+        check(link, PQexitPipelineMode(link->handle) &&
+                        PQsendQueryParams(link->handle, text, 0, NULL, NULL, NULL, NULL, BINARY) &&
+                        PQsetSingleRowMode(link->handle));
+    }
+}
+
+PGresult *link_next_row(struct link *link)
+{
+    PGresult *result;
+    while (sql_ok(link->sql) && await_result(link) &&
+           (result = PQgetResult(link->handle)) != NULL) {
+        if (PQresultStatus(result) == PGRES_SINGLE_TUPLE) {
+            return result;
+        }
+        receive(link, result, NULL);
+    }
+    if (sql_ok(link->sql)) {
+        check(link, PQenterPipelineMode(link->handle));
+    }
+    return NULL;
 }

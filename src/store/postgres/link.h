@@ -41,3 +41,7 @@ void link_wait(struct link *link);
 
 /* Runs any number of statements, and waits. */
 void link_script(struct link *link, const char *text);
+
+/* Starts a query whose rows come singly. Take and free them until there is a NULL. */
+void link_start_stream(struct link *link, const char *text);
+PGresult *link_next_row(struct link *link);

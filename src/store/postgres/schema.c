@@ -61,8 +61,9 @@ static void create_schema(struct sql *sql)
     }
 }
 
-static void migrate(struct sql *sql)
+void schema_begin_alone(struct sql *sql)
 {
+    check_encoding(sql);
     sql_run(sql, "BEGIN ISOLATION LEVEL READ COMMITTED", SQL_NONE);
     sql_run(sql, "SELECT pg_advisory_xact_lock(?1)", SQL_WITH(sql_int(TURN_LOCK)));
 
@@ -72,7 +73,7 @@ static void migrate(struct sql *sql)
         sql_script(sql, (const char *)MIGRATIONS[next].script);
         sql_run(sql, "UPDATE cluster SET format = ?1", SQL_WITH(sql_int(next + 1)));
     }
-    postgres_commit(sql);
+    schema_check_format(sql, read_format(sql));
 }
 
 bool schema_prepare(const char *url, struct error *error)
@@ -81,7 +82,8 @@ bool schema_prepare(const char *url, struct error *error)
     postgres_connect(sql);
     check_encoding(sql);
     if (read_format(sql) < FORMAT) {
-        migrate(sql);
+        schema_begin_alone(sql);
+        postgres_commit(sql);
     }
     schema_check_format(sql, read_format(sql));
 

@@ -5,10 +5,6 @@
 
 #include "hookline/base/clock.h"
 
-/* The first two take effect only in a new file, and only before it has a write-ahead log. */
-static const char NEW_FILE_SETUP[] = "PRAGMA page_size = 8192;"
-                                     "PRAGMA auto_vacuum = INCREMENTAL;";
-
 static const char WRITER_SETUP[] = "PRAGMA synchronous = FULL;"
                                    "PRAGMA journal_size_limit = 8388608;"
                                    "PRAGMA secure_delete = FAST;"
@@ -33,16 +29,6 @@ static void use_wal(struct sql *sql)
     }
 }
 
-/* SQLite notices missing pages, but reads the missing end of the last one as zeros. */
-static bool check_length(struct sql *sql, const struct files *files, struct error *error)
-{
-    int64_t needed_bytes = sql_scalar(sql, "PRAGMA page_count", SQL_NONE, 0) *
-                           sql_scalar(sql, "PRAGMA page_size", SQL_NONE, 0);
-    struct store_disk disk = files_measure(files);
-    return disk.wal_bytes > 0 || disk.database_bytes >= needed_bytes ||
-           error_set(error, "its end is missing; restore a backup");
-}
-
 /* Otherwise closing copies the log into the file, and deletes it. */
 static void leave_as_it_is(struct sql *sql)
 {
@@ -57,13 +43,11 @@ static bool open_writer(struct sqlite_backend *backend, struct error *error)
         return error_set(error, "%s", sql->error.text);
     }
     sqlite3_busy_timeout(sqlite_handle(sql), BUSY_TIMEOUT_MS);
-    if (!migrate_check(sql, error) || !check_length(sql, &backend->files, error)) {
+    if (!migrate_check(sql, files_measure(&backend->files), error)) {
         leave_as_it_is(sql);
         return false;
     }
-    if (sql_scalar(sql, "PRAGMA page_count", SQL_NONE, 0) == 0) {
-        sql_script(sql, NEW_FILE_SETUP);
-    }
+    migrate_lay_out(sql);
     use_wal(sql);
     sql_script(sql, WRITER_SETUP);
     sqlite3_wal_hook(sqlite_handle(sql), note_wal_size, backend);

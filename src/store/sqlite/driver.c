@@ -46,7 +46,7 @@ static const char *explain(sqlite3 *handle, int code)
         return "another program, such as a sqlite3 shell, must end its transaction";
     case SQLITE_CORRUPT:
     case SQLITE_NOTADB:
-        return "restore a backup, or point store.db at another file";
+        return "restore a backup, or name another file";
     case SQLITE_IOERR:
         if (cause == ENOSPC) {
             return "the disk is full";

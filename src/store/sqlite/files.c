@@ -106,6 +106,42 @@ bool files_claim(struct files *files, const char *path, struct error *error)
     return true;
 }
 
+/* A lock made here could belong to another user than the daemon's, and shut it out. */
+bool files_exclude_daemon(struct files *files, struct error *error)
+{
+    if (files->lock >= 0) {
+        return true;
+    }
+    char *lock_path = path_with(files->path, ".lock");
+    files->lock = open(lock_path, O_RDONLY | O_CLOEXEC);
+    bool alone = files->lock >= 0 ? flock(files->lock, LOCK_EX | LOCK_NB) == 0 : errno == ENOENT;
+
+    if (!alone && errno == EWOULDBLOCK) {
+        error_write(error, "Hookline is running on it; stop that first");
+    } else if (!alone) {
+        error_write(error, "cannot lock %s: %s; run this as the daemon's user", lock_path,
+                    strerror(errno));
+    }
+    free(lock_path);
+    return alone;
+}
+
+bool files_borrow(struct files *files, const char *path, struct error *error)
+{
+    struct stat status;
+    *files = (struct files){.path = realpath(path, NULL), .lock = -1};
+    if (files->path == NULL || stat(files->path, &status) != 0 || access(files->path, R_OK) != 0) {
+        return error_set(error, "%s; name the daemon's database, as a user who may read it",
+                         strerror(errno));
+    }
+    /* As with a stump, SQLite would delete the log. */
+    if (!S_ISREG(status.st_mode) || status.st_size <= 1) {
+        return error_set(error, "it is empty, or not a regular file; name the daemon's database");
+    }
+    files->wal_path = path_with(files->path, "-wal");
+    return files_exclude_daemon(files, error);
+}
+
 void files_release(struct files *files)
 {
     if (files->has_reserve) {

@@ -20,6 +20,13 @@ struct files {
 bool files_claim(struct files *files, const char *path, struct error *error);
 void files_release(struct files *files);
 
+/* As files_claim for a stopped daemon's database that is only to be read. It creates nothing. */
+bool files_borrow(struct files *files, const char *path, struct error *error);
+
+/* Takes the lock of borrowed files, if a daemon has ever made one. So call it again after reading.
+ */
+bool files_exclude_daemon(struct files *files, struct error *error);
+
 /* Writes the log over itself and syncs it. Call it with the database's write lock held.
  *
  * The last run may have left commits that are only in the page cache, and after a failed sync Linux

@@ -21,7 +21,16 @@ static int64_t version_of(struct sql *sql)
     return sql_scalar(sql, "PRAGMA user_version", SQL_NONE, 0);
 }
 
-bool migrate_check(struct sql *sql, struct error *error)
+/* SQLite notices missing pages, but reads the missing end of the last one as zeros. */
+static bool check_length(struct sql *sql, struct store_disk disk, struct error *error)
+{
+    int64_t needed_bytes = sql_scalar(sql, "PRAGMA page_count", SQL_NONE, 0) *
+                           sql_scalar(sql, "PRAGMA page_size", SQL_NONE, 0);
+    return disk.wal_bytes > 0 || disk.database_bytes >= needed_bytes ||
+           error_set(error, "its end is missing; restore a backup");
+}
+
+bool migrate_check(struct sql *sql, struct store_disk disk, struct error *error)
 {
     int64_t application = sql_scalar(sql, "PRAGMA application_id", SQL_NONE, 0);
     int64_t version = version_of(sql);
@@ -32,7 +41,7 @@ bool migrate_check(struct sql *sql, struct error *error)
     }
     bool is_empty = application == 0 && version == 0 && objects == 0;
     if (!is_empty && (application != APPLICATION_ID || version < 1)) {
-        return error_set(error, "it is not a Hookline database; point store.db at another file");
+        return error_set(error, "it is not a Hookline database; name another file");
     }
     if (version > (int64_t)COUNT_OF(MIGRATIONS)) {
         return error_set(error,
@@ -40,7 +49,19 @@ bool migrate_check(struct sql *sql, struct error *error)
                          " upgrade, or restore a backup from before the upgrade",
                          version, COUNT_OF(MIGRATIONS));
     }
-    return true;
+    return check_length(sql, disk, error);
+}
+
+bool migrate_is_done(struct sql *sql)
+{
+    return version_of(sql) == (int64_t)COUNT_OF(MIGRATIONS);
+}
+
+void migrate_lay_out(struct sql *sql)
+{
+    if (sql_scalar(sql, "PRAGMA page_count", SQL_NONE, 0) == 0) {
+        sql_script(sql, "PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL");
+    }
 }
 
 void migrate_apply(struct sql *sql)
