@@ -41,13 +41,13 @@ static void clear_gate(struct sched_endpoint *endpoint)
 {
     breaker_reset(&endpoint->breaker);
     endpoint->hold_until_ms = 0;
-    endpoint->revivals++;
 }
 
 static void revive_endpoint(struct sched_endpoint *endpoint)
 {
     clear_gate(endpoint);
     flight_reset(endpoint);
+    endpoint->revivals++;
     endpoint->gate_restored = true;
     /* An outcome that is already on its way to the store may bring the old gate back. */
     endpoint->gate_unsaved = true;

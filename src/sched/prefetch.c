@@ -200,7 +200,8 @@ static void restore_gate(const struct sched *sched, struct sched_endpoint *endpo
                          const struct sched_gate *gate)
 {
     endpoint->gate_restored = true;
-    endpoint->hold_until_ms = gate->hold_until_ms;
+    /* An attempt from before a reconnection may just have brought a hold that is not yet stored. */
+    endpoint->hold_until_ms = number_max(endpoint->hold_until_ms, gate->hold_until_ms);
     if (gate->tripped && sched->rules.breaker.enabled) {
         breaker_restore(&endpoint->breaker, gate->breaker_until_ms, gate->breaker_cooldown_ms);
     } else {
