@@ -64,12 +64,14 @@ static bool is_reported(enum alert_type type)
     return type < ALERT_FIRST_STATE || type == ALERT_FAILURE_RATE;
 }
 
-void alert_report_compose(struct engine *engine)
+char *alert_report_compose(struct engine *engine)
 {
     struct alerts *alerts = &engine->alerts;
-    if (alerts->report != NULL) {
-        return;
+    if (!alerts->report_due) {
+        return NULL;
     }
+    alerts->report_due = false;
+
     cJSON *json = cJSON_CreateObject();
     cJSON *sums = cJSON_AddArrayToObject(json, "sums");
     add_number(json, "attempts", alerts->unreported.attempts);
@@ -80,17 +82,11 @@ void alert_report_compose(struct engine *engine)
         }
         alert_withdraw(&alerts->types[type]);
     }
-    if (alerts->unreported.attempts > 0 || cJSON_GetArraySize(sums) > 0) {
-        alerts->report = cJSON_PrintUnformatted(json);
-    }
+    bool has_news = alerts->unreported.attempts > 0 || cJSON_GetArraySize(sums) > 0;
+    char *report = has_news ? cJSON_PrintUnformatted(json) : NULL;
     alerts->unreported = (struct failure_count){0};
     cJSON_Delete(json);
-}
-
-void alert_report_clear(struct engine *engine)
-{
-    cJSON_free(engine->alerts.report);
-    engine->alerts.report = NULL;
+    return report;
 }
 
 void alert_report_receive(struct engine *engine, const char *report)

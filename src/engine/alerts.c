@@ -95,9 +95,7 @@ void alerts_send_due(struct engine *engine)
         alert_sending_aim(engine);
     }
     if (!cluster_leads(engine)) {
-        if (!engine->draining) { /* There may be no other node to report to. */
-            alert_report_compose(engine);
-        }
+        engine->alerts.report_due = !engine->draining; /* There may be no node to report to. */
         return;
     }
     watch_states(engine, clock_monotonic_ms());

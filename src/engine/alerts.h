@@ -32,7 +32,7 @@ struct alerts {
 
     /* For the leader, if that is another node. */
     struct failure_count unreported;
-    char *report; /* on its way there */
+    bool report_due;
 };
 
 /* alert_wording.c: returns {"type", "text", "data"}, which the caller deletes. */
@@ -45,7 +45,8 @@ void alert_sending_send(struct engine *engine, enum alert_type type, const struc
 /* Brings the alerts endpoint in line with alerts.url. */
 void alert_sending_aim(struct engine *engine);
 
-/* alert_report.c: moves what is held into the `report`, unless the last is still on its way. */
-void alert_report_compose(struct engine *engine);
-void alert_report_clear(struct engine *engine);
+/* alert_report.c: moves what is held into a report, for cJSON_free. NULL if none is due. */
+char *alert_report_compose(struct engine *engine);
+
+/* Adds another node's report to what is held, or this node's own if it could not be sent. */
 void alert_report_receive(struct engine *engine, const char *report);

@@ -8,6 +8,7 @@
 struct beating {
     struct store_heartbeat heartbeat;
     struct engine *engine;
+    char *report;
     int64_t sending[];
 };
 
@@ -24,9 +25,10 @@ bool cluster_has_lease(const struct engine *engine)
 static void on_beaten(struct store_request *request)
 {
     struct beating *beating = CONTAINER_OF(request, struct beating, heartbeat.request);
-    if (request->result == STORE_OK && beating->heartbeat.report != NULL) {
-        alert_report_clear(beating->engine);
+    if (request->result != STORE_OK && beating->report != NULL) {
+        alert_report_receive(beating->engine, beating->report);
     }
+    cJSON_free(beating->report);
     beating->engine->beating = false;
     free(beating);
 }
@@ -56,10 +58,11 @@ static void beat(uv_timer_t *timer)
     size_t most = (size_t)sched_load(engine->sched).unrecorded;
     struct beating *beating = mem_alloc(sizeof *beating + most * sizeof beating->sending[0]);
     beating->engine = engine;
+    beating->report = alert_report_compose(engine);
     beating->heartbeat = (struct store_heartbeat){
         .request = {.operation = STORE_HEARTBEAT, .done = on_beaten},
         .leaving = engine->draining,
-        .report = engine->alerts.report,
+        .report = beating->report,
     };
     describe_flights(engine, beating);
 

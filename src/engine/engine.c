@@ -203,7 +203,6 @@ void engine_close(struct engine *engine)
     alerts_send_held(engine);
     tally_flush(engine);
     store_close(engine->store);
-    alert_report_clear(engine);
     replays_free(engine);
     measures_free(engine);
     sched_free(engine->sched, job_free);
