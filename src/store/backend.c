@@ -85,9 +85,12 @@ void backend_read(struct backend *backend, struct batch *batch)
         backend->writer.database->begin_reading(backend);
         READS[request->operation](sql, request);
         if (!sql_ok(sql)) {
-            log_say(LOG_LEVEL_ERROR, "a query failed: %s", sql->error.text);
             request->result = STORE_UNAVAILABLE;
+            if (!backend->reads_are_failing) {
+                log_say(LOG_LEVEL_ERROR, "a query failed: %s", sql->error.text);
+            }
         }
+        backend->reads_are_failing = !sql_ok(sql);
         sql_recover(sql);
     }
 }

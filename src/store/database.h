@@ -12,6 +12,7 @@
 struct backend {
     struct writer writer;
     struct sql *reader;
+    bool reads_are_failing; /* so that an outage is logged once; reader thread */
     atomic_bool interrupted;
 };
 

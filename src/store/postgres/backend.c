@@ -1,4 +1,5 @@
 /* The PostgreSQL back end: its two connections, and what each turn begins and ends with. */
+#include "../sql/credential.h"
 #include "backup.h"
 #include "driver.h"
 #include "node.h"
@@ -45,7 +46,13 @@ static void catch_up(struct writer *writer, struct node *node, struct sql_row *n
         return;
     }
     schema_check_format(writer->sql, sql_column_int(news, 0));
-    leases_catch_up(writer, node, sql_column_int(news, 1));
+
+    /* Only a node that has removed all the others can change the key, and that moves leases. */
+    int64_t lease_changes = sql_column_int(news, 1);
+    if (backend_of(writer)->joined && !leases_are_known(node, lease_changes)) {
+        credential_confirm_key(writer);
+    }
+    leases_catch_up(writer, node, lease_changes);
     if (sql_column_int(news, 2) != 0) {
         mail_collect(writer, node->key);
     }
@@ -135,7 +142,6 @@ static bool open_backend(struct backend *shared, const struct store_options *opt
 /* If it fails, the leases lapse by themselves. */
 static void leave(struct writer *writer, struct node *node)
 {
-    sql_recover(writer->sql);
     writer_begin(writer);
     membership_leave(writer, node);
     writer_commit(writer);
@@ -175,6 +181,8 @@ static void tidy(struct backend *shared)
     struct postgres_backend *backend = backend_of(&shared->writer);
     if (!backend->node.out_of_step && clock_monotonic_ms() >= backend->next_measure_ms) {
         measure_size(backend);
+    }
+    if (!sql_ok(shared->writer.sql)) {
         sql_recover(shared->writer.sql);
     }
 }

@@ -29,9 +29,14 @@ static void get_back_in_step(struct writer *writer)
     share_take_over(writer, kept);
 }
 
+bool leases_are_known(const struct node *node, int64_t lease_changes)
+{
+    return lease_changes == node->lease_changes && !node->out_of_step;
+}
+
 void leases_catch_up(struct writer *writer, struct node *node, int64_t lease_changes)
 {
-    if (lease_changes == node->lease_changes && !node->out_of_step) {
+    if (leases_are_known(node, lease_changes)) {
         return;
     }
     node->lease_changes = lease_changes;

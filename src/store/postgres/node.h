@@ -47,7 +47,10 @@ void identity_clear(struct identity *identity);
 /* True if no process has this id, in this process's `pid_scope`. */
 bool identity_has_ended(int64_t pid);
 
-/* leases.c: reads them if they have changed, and tells the engine what that means for it. */
+/* leases.c */
+bool leases_are_known(const struct node *node, int64_t lease_changes);
+
+/* Reads them if they have changed, and tells the engine what that means for it. */
 void leases_catch_up(struct writer *writer, struct node *node, int64_t lease_changes);
 
 /* Takes free partitions, or starts to give some up, until it serves `fair_count`. */

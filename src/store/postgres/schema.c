@@ -65,6 +65,9 @@ void schema_begin_alone(struct sql *sql)
 {
     check_encoding(sql);
     sql_run(sql, "BEGIN ISOLATION LEVEL READ COMMITTED", SQL_NONE);
+
+    /* If this node is lost halfway, those that wait here have no take_turn yet to end its turn. */
+    sql_run(sql, "SET LOCAL idle_in_transaction_session_timeout = '30s'", SQL_NONE);
     sql_run(sql, "SELECT pg_advisory_xact_lock(?1)", SQL_WITH(sql_int(TURN_LOCK)));
 
     /* Another node may have done it while this one waited. */

@@ -35,6 +35,9 @@ void credential_remove_request(struct writer *writer, int64_t owner_key);
 bool credential_unlock(struct writer *writer, const struct store_options *options,
                        struct error *error);
 
+/* Fails the store for good if another node has changed the key since then. */
+void credential_confirm_key(struct writer *writer);
+
 /* How a value is stored under a key, or under none if `key` is NULL. */
 struct credential_place {
     int64_t owner_key;

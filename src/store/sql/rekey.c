@@ -21,6 +21,15 @@ static bool key_fits(struct writer *writer, const struct seal_key *key)
     return fits;
 }
 
+void credential_confirm_key(struct writer *writer)
+{
+    if (!key_fits(writer, writer->sealed ? &writer->key : NULL)) {
+        sql_fail(writer->sql, SQL_DAMAGED,
+                 "its key was changed while this node was away; give this one the same "
+                 "store.key_file as the others");
+    }
+}
+
 static void write_key_check(struct writer *writer, const struct seal_key *key)
 {
     sql_run(writer->sql, "DELETE FROM property WHERE name = 'key_check'", SQL_NONE);
