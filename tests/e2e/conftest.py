@@ -10,6 +10,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from support import CertificateAuthority, Daemon, Receiver  # noqa: E402
+from support.cluster import Cluster  # noqa: E402
 
 pytest_plugins = ["support.stores"]
 
@@ -97,6 +98,13 @@ def daemons(request, tmp_path, open_receivers, store, database_cleanup):
 def daemon(daemons):
     """One running daemon with the default settings, which may deliver to loopback."""
     return daemons()
+
+
+@pytest.fixture
+def clusters(daemons):
+    """Starts clusters: `clusters(postgres, LONG_LEASE, size=2)`. Takes the arguments of Cluster."""
+    with contextlib.ExitStack() as cleanup:
+        yield lambda *given, **options: cleanup.enter_context(Cluster(daemons, *given, **options))
 
 
 @pytest.fixture

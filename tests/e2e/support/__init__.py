@@ -24,6 +24,8 @@
 | shims        | A stubbed resolver, a stepping clock and a filling disk         |
 | power        | Power cuts, and failing the Nth write or sync                   |
 | trial        | Load on a daemon that keeps dying, and the checker for it       |
+| cluster      | Nodes on one database; database_link breaks the way to it       |
+| traffic      | Load on a cluster, and the checker for it                       |
 | upgrade      | What the upgrade fixtures and their test share                  |
 | receiver     | Servers that record requests                                    |
 | replies      | What a receiver can be told to do                               |

@@ -84,7 +84,10 @@ class Daemon(Client):
 
     def start(self):
         """Returns the daemon once it listens."""
-        log_start = self.spawn()
+        return self.wait_for_start(self.spawn())
+
+    def wait_for_start(self, log_start):
+        """The rest of `start`, after `spawn`."""
         match = self._wait(lambda: LISTENING.search(self.log.text, log_start), "it to listen")
         self.address = match[1]
         return self
