@@ -53,8 +53,12 @@ static bool check_target(const char *url, struct error *error)
     return database_url_check(url, error);
 }
 
+/* Until the first row it may be waiting for the server, where only the usual Ctrl-C is prompt. */
 static bool show_progress(void *progress, int64_t copied_rows, int64_t total_rows)
 {
+    if (copied_rows == 1) {
+        progress_catch_interrupts();
+    }
     progress_update(progress, copied_rows, total_rows);
     return !progress_interrupted();
 }
@@ -80,7 +84,6 @@ static int copy_over(const char *path, const char *url)
     struct progress progress = progress_start("Copying rows", false);
     struct store_copy copy = {
         .from = path, .to = url, .on_progress = show_progress, .context = &progress};
-    progress_catch_interrupts();
     bool copied = store_copy(&copy, &error);
     progress_clear(&progress);
     if (!copied) {

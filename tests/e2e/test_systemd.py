@@ -7,6 +7,7 @@ import shutil
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import quote
 
 import pytest
 from support import PATIENCE_S, ROOT, Client, wait_until
@@ -164,29 +165,16 @@ def replay_until_archived(service, receiver, archive):
     )
 
 
-def test_the_sandbox_allows_all_that_the_daemon_does(scratch, manager, receivers, ca):
+def start_traced(scratch, environment):
+    # LeakSanitizer cannot work in a traced process.
+    environment = environment | {"ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0"}
+    output = f"--output={scratch.state / 'trace'}"
+    strace = [shutil.which("strace"), "--daemonize", "--follow-forks", output]
+    return scratch.service(strace + start_command(scratch), env=environment).start()
+
+
+def stop_and_check_trace(scratch, service):
     trace = scratch.state / "trace"
-    archive = scratch.state / "archive"
-    pager = receivers()
-    environment = manager.environment | {
-        "HOOKLINE_DELIVERY_CA_FILE": shutil.copy(ca.cert_file, scratch.path),
-        "HOOKLINE_ALERTS_URL": pager.url(),
-        "HOOKLINE_RETENTION_ARCHIVE_DIR": archive,
-        "HOOKLINE_RETENTION_DLQ": "1ms",
-        "HOOKLINE_RETENTION_INTERVAL": "100ms",
-        "WATCHDOG_USEC": 200_000,
-        # LeakSanitizer cannot work in a traced process.
-        "ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0",
-    }
-    strace = [shutil.which("strace"), "--daemonize", "--follow-forks", f"--output={trace}"]
-    service = scratch.service(strace + start_command(scratch), env=environment).start()
-    service.dns.set("hooks.test", "127.0.0.1")
-    service.expect_delivery(receivers(tls=ca.issue("hooks.test"), http2=True), host="hooks.test")
-    replay_until_archived(service, receivers(), archive)
-    for path in ("/v1/status", "/v1/dlq", "/v1/events", "/v1/backup", "/metrics", "/ui/"):
-        assert service.get(path).status == 200
-    pager.wait_for(1)
-    service.reload()
     last_line = re.compile(rf"^{service.process.pid} +\+\+\+ exited", re.MULTILINE)
     service.stop()
     text = wait_until(lambda: last_line.search(trace.read_text()), "the trace to end").string
@@ -196,3 +184,36 @@ def test_the_sandbox_allows_all_that_the_daemon_does(scratch, manager, receivers
     assert used - allowed_system_calls() == set()
     families = set(re.findall(r"^\d+ +socket(?:pair)?\((\w+)", text, re.MULTILINE))
     assert {"AF_INET", "AF_UNIX"} <= families <= set(UNIT["RestrictAddressFamilies"][0].split())
+
+
+def test_the_sandbox_allows_all_that_the_daemon_does(scratch, manager, receivers, ca):
+    archive = scratch.state / "archive"
+    pager = receivers()
+    environment = manager.environment | {
+        "HOOKLINE_DELIVERY_CA_FILE": shutil.copy(ca.cert_file, scratch.path),
+        "HOOKLINE_ALERTS_URL": pager.url(),
+        "HOOKLINE_RETENTION_ARCHIVE_DIR": archive,
+        "HOOKLINE_RETENTION_DLQ": "1ms",
+        "HOOKLINE_RETENTION_INTERVAL": "100ms",
+        "WATCHDOG_USEC": 200_000,
+    }
+    service = start_traced(scratch, environment)
+    service.dns.set("hooks.test", "127.0.0.1")
+    service.expect_delivery(receivers(tls=ca.issue("hooks.test"), http2=True), host="hooks.test")
+    replay_until_archived(service, receivers(), archive)
+    for path in ("/v1/status", "/v1/dlq", "/v1/events", "/v1/backup", "/metrics", "/ui/"):
+        assert service.get(path).status == 200
+    pager.wait_for(1)
+    service.reload()
+    stop_and_check_trace(scratch, service)
+
+
+def test_the_sandbox_allows_postgresql_by_socket_and_tcp(scratch, receiver, private_postgres):
+    assert "postgresql.service" in UNIT["After"][0].split()
+    # libpq tries the hosts in turn, so it uses a socket, which is missing, and then TCP.
+    hosts = f"@{quote(str(scratch.state), safe='')},"
+    url = private_postgres.loopback_url().replace("@", hosts)
+    service = start_traced(scratch, {"HOOKLINE_STORE_DB": url, "TMPDIR": scratch.state})
+    service.expect_delivery(receiver)
+    assert service.get("/v1/backup").status == 200
+    stop_and_check_trace(scratch, service)
