@@ -55,6 +55,7 @@ struct backend *backend_open(const struct store_options *options, struct store_s
 void backend_close(struct backend *backend)
 {
     backend->writer.database->close(backend);
+    backend->writer.sql = NULL;
     writer_free(&backend->writer);
     free(backend);
 }

@@ -11,7 +11,7 @@ struct notices {
 
 void notices_add(struct notices *notices, struct store_notice notice);
 
-/* Frees them, with their reports, and leaves the list empty. */
+/* Frees them, with what they own, and leaves the list empty. */
 void notices_free(struct notices *notices);
 
 /* The requests of one transaction, on their way to a worker and back. */

@@ -18,6 +18,9 @@ void notices_free(struct notices *notices)
 {
     for (size_t i = 0; i < notices->count; i++) {
         free(notices->items[i].report);
+        if (notices->items[i].owns_event) {
+            event_release(notices->items[i].delivery.event);
+        }
     }
     free(notices->items);
     *notices = (struct notices){0};

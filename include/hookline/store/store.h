@@ -116,6 +116,7 @@ struct store_notice {
     bool attempted;          /* NOTICE_DIED: an attempt's outcome killed it, and was logged */
     uint64_t partitions;
     char *report;
+    bool owns_event; /* the store's own */
 };
 
 /* For metrics and alerts. */

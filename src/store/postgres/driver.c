@@ -1,7 +1,7 @@
 /* Prepared and gathered statements over one session at a time. */
 #include "driver.h"
 #include "../sql/driver.h"
-#include "link.h"
+#include "expected.h"
 #include "spelling.h"
 
 #include "hookline/base/clock.h"
@@ -35,6 +35,7 @@ struct connection {
 
     struct map kept;       /* of statements */
     struct list gathering; /* of those of them that have rows to send */
+    bool expecting;
 
     int64_t next_attempt_ms;
     struct error refusal; /* why the last attempt to connect failed */
@@ -49,6 +50,7 @@ struct statement {
     char *text;
     bool prepared;
     struct parameters parameters;
+    struct map expected;
 
     bool awaited;
     PGresult *result;
@@ -128,14 +130,45 @@ static void discard(struct sql_row *row)
 
 static struct sql_row *start(struct sql *sql, const char *text, struct sql_values values, bool kept)
 {
-    send_gathered(sql);
     struct statement *statement = kept ? find_kept(sql, text) : statement_new(sql, text);
     finish(&statement->row);
-    statement->awaited = true;
     statement->row_number = -1;
     wire_set_values(&statement->parameters, values);
-    send_statement(statement, &statement->result);
+
+    statement->result =
+        expected_take(&statement->expected, &statement->parameters, &connection_of(sql)->link);
+    if (statement->result != NULL) {
+        wire_clear(&statement->parameters);
+    } else {
+        statement->awaited = true;
+        send_gathered(sql);
+        send_statement(statement, &statement->result);
+    }
     return &statement->row;
+}
+
+static void expect(struct sql *sql, const char *text, struct sql_values values, bool lasting)
+{
+    struct statement *statement = find_kept(sql, text);
+    wire_set_values(&statement->parameters, values);
+    PGresult **result = expected_add(&statement->expected, &statement->parameters, lasting);
+    if (result == NULL) {
+        wire_clear(&statement->parameters);
+        return;
+    }
+    connection_of(sql)->expecting = true;
+    send_gathered(sql);
+    send_statement(statement, result);
+}
+
+static void forget_expected(struct sql *sql)
+{
+    struct connection *connection = connection_of(sql);
+    for (struct map_node *node = NULL;
+         connection->expecting && (node = map_next(&connection->kept, node)) != NULL;) {
+        expected_forget(&CONTAINER_OF(node, struct statement, node)->expected, &connection->link);
+    }
+    connection->expecting = false;
 }
 
 static bool step(struct sql_row *row)
@@ -195,6 +228,7 @@ static struct sql_value column(struct sql_row *row, int index)
 
 static void end_session(struct connection *connection)
 {
+    forget_expected(&connection->sql);
     for (struct map_node *node = NULL; (node = map_next(&connection->kept, node)) != NULL;) {
         struct statement *statement = CONTAINER_OF(node, struct statement, node);
         finish(&statement->row);
@@ -245,6 +279,8 @@ static const struct sql_driver DRIVER = {
     .discard = discard,
     .run = run,
     .run_bulk = run_bulk,
+    .expect = expect,
+    .forget_expected = forget_expected,
     .column_count = column_count,
     .column_name = column_name,
     .column = column,

@@ -11,13 +11,16 @@ static void read_leases(struct writer *writer, struct node *node)
     struct sql_row *row = sql_query(
         writer->sql, "SELECT number, node_key, epoch FROM lease WHERE number BETWEEN 0 AND ?1",
         SQL_WITH(sql_int(PARTITION_COUNT - 1)));
+    uint64_t taken = 0;
     writer->share.leased = 0;
     while (sql_next(writer->sql, row)) {
         int number = (int)sql_column_int(row, 0);
         node->holders[number] = sql_column_int(row, 1);
         writer->share.epochs[number] = sql_column_int(row, 2);
         writer->share.leased |= node->holders[number] == node->key ? partition_at(number) : 0;
+        taken |= node->holders[number] != 0 ? partition_at(number) : 0;
     }
+    writer->share.elsewhere = taken & ~writer->share.leased;
 }
 
 /* Nobody knows what the failed transaction changed, so it starts afresh with what it still holds.

@@ -1,6 +1,7 @@
 /* Notices for other nodes. They are stored with the change that they announce, and a node collects
  * its own at the start of its next turn, so it hears of everything in the order of the commits.
  * Writer thread. */
+#include "../sql/cargo.h"
 #include "../sql/wakeups.h"
 #include "node.h"
 
@@ -52,6 +53,18 @@ void mail_send(struct writer *writer, const struct node *node)
     }
 }
 
+static struct store_notice read_notice(struct sql_row *row)
+{
+    return (struct store_notice){
+        .kind = (enum store_notice_kind)sql_column_int(row, 0),
+        .delivery.endpoint_key = sql_column_int(row, 1),
+        .delivery.key = sql_column_int(row, 2),
+        .delivery.lane = (enum lane)sql_column_int(row, 3),
+        .due_ms = sql_column_int(row, 4),
+        .report = sql_column_copy(row, 5),
+    };
+}
+
 void mail_collect(struct writer *writer, int64_t node_key)
 {
     struct sql_row *row =
@@ -60,14 +73,18 @@ void mail_collect(struct writer *writer, int64_t node_key)
                   " SELECT kind, endpoint_key, delivery_key, lane, due_ms, report FROM collected"
                   " ORDER BY position",
                   SQL_WITH(sql_int(node_key)));
+    struct buf direct_keys = {0};
     while (sql_next(writer->sql, row)) {
-        notices_add(&writer->notices, (struct store_notice){
-                                          .kind = (enum store_notice_kind)sql_column_int(row, 0),
-                                          .delivery.endpoint_key = sql_column_int(row, 1),
-                                          .delivery.key = sql_column_int(row, 2),
-                                          .delivery.lane = (enum lane)sql_column_int(row, 3),
-                                          .due_ms = sql_column_int(row, 4),
-                                          .report = sql_column_copy(row, 5),
-                                      });
+        struct store_notice notice = read_notice(row);
+        if (notice.kind == NOTICE_DIRECT) {
+            buf_append(&direct_keys, &notice.delivery.key, sizeof notice.delivery.key);
+        } else {
+            notices_add(&writer->notices, notice);
+        }
     }
+    if (direct_keys.size > 0) {
+        cargo_receive_direct(writer, (const void *)direct_keys.data,
+                             direct_keys.size / sizeof(int64_t));
+    }
+    buf_free(&direct_keys);
 }

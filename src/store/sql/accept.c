@@ -2,6 +2,7 @@
 #include "counters.h"
 #include "credential.h"
 #include "endpoint.h"
+#include "look_ahead.h"
 #include "operations.h"
 #include "route.h"
 #include "wakeups.h"
@@ -132,7 +133,7 @@ static enum lane first_lane(const struct writer *writer, const struct event *eve
     }
     bool flowing = target->state == ENDPOINT_ACTIVE && !target->gated &&
                    target->waiting < DIRECT_MAX_WAITING &&
-                   share_serves(&writer->share, target->key);
+                   share_is_attended(&writer->share, target->key);
     return flowing && writer->ledger.direct < DIRECT_MAX_IN_ALL ? LANE_DIRECT : LANE_FRESH;
 }
 
@@ -221,6 +222,7 @@ static void accept_each(struct writer *writer, struct store_accept *accept)
 {
     struct targets targets = {0};
     struct map told = {0}; /* No endpoint has notices in both lists. */
+    look_ahead_from(writer, accept);
     for (size_t i = 0; i < accept->count && accept->request.result == STORE_OK; i++) {
         size_t first_notice = writer->notices.count;
         size_t first_outgoing = writer->outgoing.count;

@@ -64,21 +64,43 @@ void credential_put(struct writer *writer, int64_t owner_key, const char *name, 
     buf_free(&stored);
 }
 
-char *credential_get(struct writer *writer, int64_t owner_key, const char *name)
+static char *decode_or_fail(struct writer *writer, struct credential_place place,
+                            struct span stored)
 {
-    struct sql_row *row =
-        sql_query(writer->sql, "SELECT value FROM credential WHERE owner_key = ?1 AND name = ?2",
-                  SQL_WITH(sql_int(owner_key), sql_text(name)));
-    if (!sql_next(writer->sql, row)) {
-        return NULL;
-    }
     struct buf plain = {0};
-    if (!credential_decode(key_of(writer), (struct credential_place){owner_key, name},
-                           sql_column_span(row, 0), &plain)) {
+    if (!credential_decode(key_of(writer), place, stored, &plain)) {
         sql_fail(writer->sql, SQL_DAMAGED, "a stored secret is damaged and does not decrypt");
     }
-    sql_finish(row);
     return buf_take(&plain);
+}
+
+struct wanted {
+    const char *name;
+    char **value; /* replaced if the owner has one */
+};
+
+static void read_wanted(struct writer *writer, int64_t owner_key, const struct wanted *wanted,
+                        size_t count)
+{
+    struct sql_row *row =
+        sql_query(writer->sql, "SELECT name, value FROM credential WHERE owner_key = ?1",
+                  SQL_WITH(sql_int(owner_key)));
+    while (sql_next(writer->sql, row)) {
+        for (size_t i = 0; i < count; i++) {
+            if (span_equals(sql_column_span(row, 0), wanted[i].name)) {
+                struct credential_place place = {owner_key, wanted[i].name};
+                free(*wanted[i].value);
+                *wanted[i].value = decode_or_fail(writer, place, sql_column_span(row, 1));
+            }
+        }
+    }
+}
+
+char *credential_get(struct writer *writer, int64_t owner_key, const char *name)
+{
+    char *value = NULL;
+    read_wanted(writer, owner_key, &(struct wanted){name, &value}, 1);
+    return value;
 }
 
 void credential_put_keyring(struct writer *writer, int64_t owner_key, const struct keyring *keys)
@@ -91,10 +113,11 @@ void credential_put_keyring(struct writer *writer, int64_t owner_key, const stru
 
 void credential_get_keyring(struct writer *writer, int64_t owner_key, struct keyring *keys)
 {
-    keys->secret = credential_get(writer, owner_key, "secret");
-    keys->signing_key = credential_get(writer, owner_key, "signing_key");
-    keys->previous_secret = credential_get(writer, owner_key, "previous_secret");
-    keys->previous_signing_key = credential_get(writer, owner_key, "previous_signing_key");
+    const struct wanted wanted[] = {{"secret", &keys->secret},
+                                    {"signing_key", &keys->signing_key},
+                                    {"previous_secret", &keys->previous_secret},
+                                    {"previous_signing_key", &keys->previous_signing_key}};
+    read_wanted(writer, owner_key, wanted, COUNT_OF(wanted));
 }
 
 struct masked credential_put_request(struct writer *writer, int64_t owner_key, const char *url,
@@ -119,12 +142,8 @@ struct masked credential_put_request(struct writer *writer, int64_t owner_key, c
 
 void credential_get_request(struct writer *writer, int64_t owner_key, char **url, char **headers)
 {
-    char *whole_url = credential_get(writer, owner_key, "url");
-    if (whole_url != NULL) {
-        free(*url);
-        *url = whole_url;
-    }
-    *headers = credential_get(writer, owner_key, "headers");
+    const struct wanted wanted[] = {{"url", url}, {"headers", headers}};
+    read_wanted(writer, owner_key, wanted, COUNT_OF(wanted));
 }
 
 void credential_remove_request(struct writer *writer, int64_t owner_key)

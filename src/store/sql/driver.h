@@ -25,6 +25,10 @@ struct sql_driver {
     void (*run)(struct sql *sql, const char *text, struct sql_values values);
     void (*run_bulk)(struct sql *sql, const struct sql_bulk *bulk, struct sql_values values);
 
+    /* Only if it is remote. */
+    void (*expect)(struct sql *sql, const char *text, struct sql_values values, bool lasting);
+    void (*forget_expected)(struct sql *sql);
+
     int (*column_count)(struct sql_row *row);
     const char *(*column_name)(struct sql_row *row, int column);
     struct sql_value (*column)(struct sql_row *row, int column);

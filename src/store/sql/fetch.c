@@ -1,6 +1,6 @@
 /* Brings waiting deliveries into memory. Writer thread. */
+#include "cargo.h"
 #include "counters.h"
-#include "credential.h"
 #include "endpoint.h"
 #include "expire.h"
 #include "operations.h"
@@ -17,27 +17,6 @@
 
 static const char *const QUEUES[LANE_COUNT] = {QUEUE_OF(0), QUEUE_OF(1), QUEUE_OF(2), QUEUE_OF(3)};
 
-#define CARGO_COLUMNS                                                                              \
-    DELIVERY_COLUMNS ", e.nonce, e.created_ms, e.tenant, e.type, e.correlation_id, e.traceparent," \
-                     " e.ordering_key, e.policy, e.url, e.content_type, e.has_credentials,"        \
-                     " e.payload IS NULL"
-
-enum { HAS_CREDENTIALS = DELIVERY_COLUMN_COUNT + 10, IS_ERASED, PAYLOAD };
-
-/* SQLite reads a row only when it is asked for it. */
-static const char SQLITE_CARGO[] =
-    "SELECT " CARGO_COLUMNS ", e.payload FROM json_each(?1) AS wanted"
-    " CROSS JOIN delivery AS d ON d.key = wanted.value"
-    " LEFT JOIN event AS e ON e.key = d.event_key";
-
-/* PostgreSQL sends them all, so it leaves out the payloads that come after ?2 bytes. */
-static const char POSTGRES_CARGO[] =
-    "SELECT " CARGO_COLUMNS ", CASE WHEN coalesce(sum(octet_length(e.payload)) OVER earlier, 0)"
-    " <= ?2 THEN e.payload END FROM delivery AS d LEFT JOIN event AS e ON e.key = d.event_key"
-    " WHERE d.key = ANY(?1) WINDOW earlier AS"
-    " (ORDER BY d.due_ms, d.key ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)"
-    " ORDER BY d.due_ms, d.key";
-
 /* One fetch under way. */
 struct haul {
     struct writer *writer;
@@ -47,52 +26,11 @@ struct haul {
     struct slice erased;
 };
 
-static struct event *read_event(struct writer *writer, struct sql_row *row, int64_t key)
-{
-    int column = DELIVERY_COLUMN_COUNT;
-    struct event *event = event_new();
-    event->key = key;
-    event->nonce = (uint32_t)sql_column_int(row, column++);
-    event->created_ms = sql_column_int(row, column++);
-    event->tenant = sql_column_copy(row, column++);
-    event->type = sql_column_copy(row, column++);
-    event->correlation_id = sql_column_copy(row, column++);
-    event->traceparent = sql_column_copy(row, column++);
-    event->ordering_key = sql_column_copy(row, column++);
-    event->policy = sql_column_copy(row, column++);
-    event->url = sql_column_copy(row, column++);
-    event->content_type = sql_column_copy(row, column);
-
-    struct span body = sql_column_span(row, PAYLOAD);
-    event->body = mem_copy(body.data, body.size);
-    event->body_size = body.size;
-    if (sql_column_int(row, HAS_CREDENTIALS) != 0) {
-        credential_get_request(writer, key, &event->url, &event->headers);
-    }
-    return event;
-}
-
-static void take(struct haul *haul, struct sql_row *row, const struct delivery_row *delivery)
-{
-    struct event *event = read_event(haul->writer, row, delivery->event_key);
-    haul->bytes += event->body_size;
-    haul->fetch->deliveries[haul->fetch->count++] = (struct store_delivery){
-        .key = delivery->key,
-        .endpoint_key = delivery->endpoint_key,
-        .epoch = share_epoch(&haul->writer->share, delivery->endpoint_key),
-        .event = event,
-        .lane = delivery->lane,
-        .progress = delivery->progress,
-        .starts_ms = delivery->starts_ms,
-        .expires_ms = delivery->expires_ms,
-    };
-}
-
 /* Returns the list for a delivery that cannot be sent, or NULL if it can. */
 static struct slice *obstacle_of(struct haul *haul, struct sql_row *row,
                                  const struct delivery_row *delivery)
 {
-    if (sql_column_int(row, IS_ERASED) != 0) {
+    if (cargo_is_erased(row)) {
         return &haul->erased;
     }
     bool overdue = haul->fetch->may_expire && delivery->expires_ms <= haul->writer->now_ms;
@@ -111,10 +49,11 @@ static bool load_one(struct haul *haul, struct sql_row *row, const struct delive
         }
         return has_room;
     }
-    bool fits =
-        (is_first || haul->bytes < haul->fetch->max_bytes) && !sql_column(row, PAYLOAD).null;
+    bool fits = (is_first || haul->bytes < haul->fetch->max_bytes) && cargo_has_payload(row);
     if (fits) {
-        take(haul, row, delivery);
+        struct store_delivery loaded = cargo_read(haul->writer, row, delivery);
+        haul->bytes += loaded.event->body_size;
+        haul->fetch->deliveries[haul->fetch->count++] = loaded;
     }
     return fits;
 }
@@ -126,9 +65,7 @@ static void load_lane(struct haul *haul, enum lane lane, struct sql_value keys)
     size_t room_bytes = fetch->max_bytes > haul->bytes ? fetch->max_bytes - haul->bytes : 0;
     size_t first = fetch->count;
 
-    struct sql_row *row = sql_query(
-        sql, sql_either(sql, SQLITE_CARGO, POSTGRES_CARGO),
-        SQL_WITH(keys, sql_int((int64_t)(room_bytes < INT32_MAX ? room_bytes : INT32_MAX))));
+    struct sql_row *row = cargo_query(sql, keys, room_bytes);
     while (sql_next(sql, row)) {
         struct delivery_row delivery = delivery_from_columns(row);
         if (!load_one(haul, row, &delivery, fetch->count == first)) {

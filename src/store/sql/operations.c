@@ -1,8 +1,6 @@
 /* The table of write operations. Writer thread. */
 #include "operations.h"
 #include "../database.h"
-#include "delivery.h"
-#include "route.h"
 
 static void configure(struct writer *writer, struct store_request *request)
 {
@@ -53,8 +51,7 @@ void operations_run(struct writer *writer, struct store_request *request)
     request->result = STORE_OK;
     request->unfinished = false;
     if (!is_on_busy_path(request->operation)) {
-        delivery_forget_read_ahead(writer);
-        route_forget(writer);
+        writer_forget_reads(writer);
     }
     if (sql_ok(writer->sql) || request->operation == STORE_CONFIGURE) {
         OPERATIONS[request->operation](writer, request);

@@ -14,7 +14,16 @@
     " (SELECT waiting FROM backlog WHERE endpoint_key = key),"                                     \
     " iif(kind = 0, used_key, NULL) FROM endpoint"
 
-#define BY_URL SELECT_TARGETS " WHERE tenant = ?1 AND url = ?2 AND kind = 0 AND state <> 3"
+#define SELECT_IMPLICIT SELECT_TARGETS " WHERE tenant = ?1 AND url = ?2 AND kind = 0 AND state <> 3"
+
+static const char BY_ID[] = SELECT_TARGETS " WHERE id = ?1 AND state <> 3";
+static const char BY_TENANT[] =
+    SELECT_TARGETS " WHERE tenant = ?1 AND kind IN (1, 2) AND state <> 3 ORDER BY key";
+static const char BY_URL[] = SELECT_IMPLICIT;
+
+/* A URL can be too long for an index of PostgreSQL's, which has its hash instead. */
+static const char BY_URL_HASH[] =
+    SELECT_IMPLICIT " AND hashtextextended(url, 0) = hashtextextended(?2, 0)";
 
 enum { COLUMN_TENANT = 5, COLUMN_EVENT_TYPES = 6 };
 
@@ -42,26 +51,38 @@ static void add_target(struct writer *writer, const struct event *event, struct 
     };
 }
 
-static void find_by_url(struct writer *writer, const struct event *event, const char *url,
-                        struct targets *targets)
+/* A query and its parameters. */
+struct lookup {
+    const char *text;
+    struct sql_value values[2];
+    size_t count;
+};
+
+static struct lookup lookup_for(const struct sql *sql, const struct store_submission *submission)
 {
-    /* A URL can be too long for an index of PostgreSQL's, which has its hash instead. */
-    struct sql_row *row =
-        sql_query(writer->sql,
-                  sql_either(writer->sql, BY_URL,
-                             BY_URL " AND hashtextextended(url, 0) = hashtextextended(?2, 0)"),
-                  SQL_WITH(sql_text(event->tenant), sql_text(url)));
-    if (sql_next(writer->sql, row)) {
-        add_target(writer, event, row, targets);
+    struct sql_value tenant = sql_text(submission->event->tenant);
+    switch (submission->route) {
+    case ROUTE_URL:
+        return (struct lookup){
+            sql_either(sql, BY_URL, BY_URL_HASH), {tenant, sql_text(submission->destination)}, 2};
+    case ROUTE_FAN_OUT:
+        return (struct lookup){BY_TENANT, {tenant}, 1};
+    case ROUTE_ENDPOINT:
+        return (struct lookup){BY_ID, {sql_text(submission->destination)}, 1};
+    default:
+        return (struct lookup){BY_ID, {sql_text(ALERTS_ENDPOINT_ID)}, 1};
     }
-    sql_finish(row);
 }
 
-static enum store_result find_by_id(struct writer *writer, struct event *event, const char *id,
+void route_expect(struct writer *writer, const struct store_submission *submission)
+{
+    struct lookup lookup = lookup_for(writer->sql, submission);
+    sql_expect(writer->sql, lookup.text, (struct sql_values){lookup.values, lookup.count}, true);
+}
+
+static enum store_result read_named(struct writer *writer, struct event *event, struct sql_row *row,
                                     struct targets *targets)
 {
-    struct sql_row *row = sql_query(writer->sql, SELECT_TARGETS " WHERE id = ?1 AND state <> 3",
-                                    SQL_WITH(sql_text(id)));
     if (!sql_next(writer->sql, row)) {
         return STORE_NOT_FOUND;
     }
@@ -74,40 +95,25 @@ static enum store_result find_by_id(struct writer *writer, struct event *event, 
     return same_tenant ? STORE_OK : STORE_WRONG_TENANT;
 }
 
-static void find_subscribers(struct writer *writer, const struct event *event,
-                             struct targets *targets)
-{
-    struct sql_row *row = sql_query(
-        writer->sql,
-        SELECT_TARGETS " WHERE tenant = ?1 AND kind IN (1, 2) AND state <> 3 ORDER BY key",
-        SQL_WITH(sql_text(event->tenant)));
-    while (sql_next(writer->sql, row)) {
-        if (endpoint_subscribes(sql_column_text(row, COLUMN_EVENT_TYPES), event->type)) {
-            add_target(writer, event, row, targets);
-        }
-    }
-}
-
 static enum store_result look_up(struct writer *writer, const struct store_submission *submission,
                                  struct targets *targets)
 {
     struct event *event = submission->event;
-
-    switch (submission->route) {
-    case ROUTE_URL:
-        find_by_url(writer, event, submission->destination, targets);
-        break;
-    case ROUTE_ENDPOINT:
-        if (text_equals(submission->destination, ALERTS_ENDPOINT_ID)) {
-            return STORE_NOT_FOUND; /* It is exempt from the address rules. */
+    bool is_named = submission->route == ROUTE_ENDPOINT;
+    if (is_named && text_equals(submission->destination, ALERTS_ENDPOINT_ID)) {
+        return STORE_NOT_FOUND; /* It is exempt from the address rules. */
+    }
+    struct lookup lookup = lookup_for(writer->sql, submission);
+    struct sql_row *row =
+        sql_query(writer->sql, lookup.text, (struct sql_values){lookup.values, lookup.count});
+    if (is_named) {
+        return read_named(writer, event, row, targets);
+    }
+    while (sql_next(writer->sql, row)) {
+        if (submission->route != ROUTE_FAN_OUT ||
+            endpoint_subscribes(sql_column_text(row, COLUMN_EVENT_TYPES), event->type)) {
+            add_target(writer, event, row, targets);
         }
-        return find_by_id(writer, event, submission->destination, targets);
-    case ROUTE_FAN_OUT:
-        find_subscribers(writer, event, targets);
-        break;
-    case ROUTE_ALERTS:
-        (void)find_by_id(writer, event, ALERTS_ENDPOINT_ID, targets);
-        break;
     }
     return STORE_OK;
 }
@@ -119,7 +125,7 @@ struct last_route {
     struct targets targets;
 };
 
-void route_forget(struct writer *writer)
+static void forget_last(struct writer *writer)
 {
     struct last_route *last = writer->shortcuts.route;
     if (last != NULL) {
@@ -129,6 +135,12 @@ void route_forget(struct writer *writer)
         free(last);
         writer->shortcuts.route = NULL;
     }
+}
+
+void route_forget(struct writer *writer)
+{
+    forget_last(writer);
+    sql_forget_expected(writer->sql);
 }
 
 /* All that a lookup depends on, as bytes to compare. */
@@ -157,7 +169,7 @@ static bool answers(const struct last_route *last, const struct buf *question)
 static enum store_result
 look_up_anew(struct writer *writer, const struct store_submission *submission, struct buf question)
 {
-    route_forget(writer);
+    forget_last(writer);
     struct last_route *last = mem_alloc(sizeof *last);
     writer->shortcuts.route = last;
     last->question = question;
@@ -165,7 +177,7 @@ look_up_anew(struct writer *writer, const struct store_submission *submission, s
     enum store_result result = look_up(writer, submission, &last->targets);
     last->tenant = mem_copy_text(submission->event->tenant);
     if (result != STORE_OK) {
-        route_forget(writer);
+        forget_last(writer);
     }
     return result;
 }

@@ -26,6 +26,9 @@ struct targets {
 enum store_result route_find(struct writer *writer, const struct store_submission *submission,
                              struct targets *targets);
 
+/* Starts the query of a route_find that is to come; see sql_expect. */
+void route_expect(struct writer *writer, const struct store_submission *submission);
+
 /* Creates the endpoint that a URL or an alert implies, if route_find found none. */
 void route_create_missing(struct writer *writer, const struct store_submission *submission,
                           struct targets *targets);

@@ -5,7 +5,8 @@
 
 struct share {
     uint64_t leased;
-    uint64_t serving; /* those of them that it is not giving up */
+    uint64_t serving;   /* those of them that it is not giving up */
+    uint64_t elsewhere; /* leased to other nodes */
     int64_t epochs[PARTITION_COUNT];
 };
 
@@ -17,6 +18,12 @@ struct share {
 static inline bool share_serves(const struct share *share, int64_t endpoint_key)
 {
     return (share->serving & partition_of(endpoint_key)) != 0;
+}
+
+/* True if some node will hear of a new delivery at once. */
+static inline bool share_is_attended(const struct share *share, int64_t endpoint_key)
+{
+    return ((share->serving | share->elsewhere) & partition_of(endpoint_key)) != 0;
 }
 
 static inline bool share_leads(const struct share *share)

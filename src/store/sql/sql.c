@@ -39,6 +39,20 @@ struct sql_row *sql_query_once(struct sql *sql, const char *text, struct sql_val
     return sql_ok(sql) ? sql->driver->start(sql, text, values, false) : NULL;
 }
 
+void sql_expect(struct sql *sql, const char *text, struct sql_values values, bool lasting)
+{
+    if (sql_ok(sql) && sql_is_remote(sql)) {
+        sql->driver->expect(sql, text, values, lasting);
+    }
+}
+
+void sql_forget_expected(struct sql *sql)
+{
+    if (sql != NULL && sql_is_remote(sql)) {
+        sql->driver->forget_expected(sql);
+    }
+}
+
 static bool step(struct sql *sql, struct sql_row *row)
 {
     return row != NULL && sql_ok(sql) && sql->driver->step(row);

@@ -146,6 +146,12 @@ struct sql_row *sql_query(struct sql *sql, const char *text, struct sql_values v
 /* As sql_query for text built at run time. The caller passes the result to sql_discard. */
 struct sql_row *sql_query_once(struct sql *sql, const char *text, struct sql_values values);
 
+/* On PostgreSQL, runs a query now for a later sql_query with the same text and values, so that many
+ * share one round trip. That gets the rows as they are now, until sql_forget_expected: once, or if
+ * it is `lasting` each time. */
+void sql_expect(struct sql *sql, const char *text, struct sql_values values, bool lasting);
+void sql_forget_expected(struct sql *sql);
+
 /* All take NULL. sql_next finishes the statement when it returns false. */
 bool sql_next(struct sql *sql, struct sql_row *row);
 void sql_finish(struct sql_row *row);

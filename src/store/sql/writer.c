@@ -65,11 +65,17 @@ void writer_shred(struct writer *writer, bool enabled)
     }
 }
 
+void writer_forget_reads(struct writer *writer)
+{
+    delivery_forget_read_ahead(writer);
+    route_forget(writer);
+    writer->shortcuts.has_looked_ahead = false;
+}
+
 static void drop_shortcuts(struct writer *writer)
 {
     counters_discard(writer);
-    delivery_forget_read_ahead(writer);
-    route_forget(writer);
+    writer_forget_reads(writer);
 }
 
 struct savepoint writer_save(struct writer *writer)

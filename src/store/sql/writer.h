@@ -23,6 +23,7 @@ struct shortcuts {
     struct map age_changes;
     struct map deliveries;    /* delivery_read.c: read ahead */
     struct last_route *route; /* route.c */
+    bool has_looked_ahead;    /* look_ahead.c */
 };
 
 struct database;
@@ -76,6 +77,9 @@ bool writer_is_for_all_nodes(const struct store_notice *notice);
 
 /* While this is on, what is deleted is also overwritten, if the database can do that. */
 void writer_shred(struct writer *writer, bool enabled);
+
+/* Forgets what has been read ahead, before a change that may outdate it. */
+void writer_forget_reads(struct writer *writer);
 
 /* A point that a request can go back to without undoing the others in its transaction. */
 struct savepoint {
