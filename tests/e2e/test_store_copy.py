@@ -167,7 +167,8 @@ def test_a_count_that_differs_or_ctrl_c_leaves_the_target_as_it_was(source, daem
         holder.cursor().execute("SELECT pg_advisory_xact_lock(1)")
         with Terminal(source, "store", "copy", "--from", source.db, "--to", postgres.url) as screen:
             long_wait = """SELECT 1 FROM pg_locks JOIN pg_database AS d ON d.oid = database
-                           WHERE datname = current_database() AND waitstart < now() - '0.2 s'::interval"""
+                           WHERE datname = current_database()
+                           AND waitstart < now() - '0.2 s'::interval"""
             wait_until(lambda: postgres.query(long_wait), "the bar to be due")
             screen.process.send_signal(signal.SIGINT)
             holder.commit()
