@@ -203,8 +203,10 @@ bool url_reparse(const char *text, struct url *url, struct error *error)
     if (text_equals(url->text, text)) {
         return true;
     }
-    url_clear(url);
-    return url_parse(text, url, error);
+    struct url earlier = *url;
+    bool parsed = url_parse(text, url, error);
+    url_clear(&earlier);
+    return parsed;
 }
 
 char *url_mask(const char *text)
