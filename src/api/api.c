@@ -1,10 +1,11 @@
-/* Sets the HTTP server up to serve the route table. Loop thread. */
+/* Sets the HTTP server up to serve the route table, and opens the inbox. Loop thread. */
 #include "hookline/api/api.h"
 
 #include "hookline/base/clock.h"
 #include "hookline/base/mem.h"
 #include "hookline/config/listen.h"
 #include "hookline/config/text_file.h"
+#include "inbox.h"
 #include "router.h"
 
 #include <errno.h>
@@ -17,6 +18,7 @@ enum { BODY_MEMORY_BYTES = 64 * 1024 * 1024, IDLE_TIMEOUT_S = 65 };
 struct api {
     struct router router;
     struct http_server *server;
+    struct inbox *inbox;
 };
 
 static bool inspect_listener(int socket, const struct settings *settings,
@@ -82,6 +84,7 @@ struct api *api_open(uv_loop_t *loop, struct engine *engine, int listener, int64
         free(api);
         return NULL;
     }
+    api->inbox = inbox_open(engine);
     return api;
 }
 
@@ -93,6 +96,7 @@ void api_quiesce(struct api *api)
 void api_close(struct api *api)
 {
     http_server_close(api->server);
+    inbox_close(api->inbox);
     url_clear(&api->router.last_url);
     free(api);
 }

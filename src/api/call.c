@@ -29,13 +29,14 @@ struct refusal {
 static const struct refusal STORE_REFUSALS[] = {
     [STORE_CONFLICT] = {PROBLEM_CONFLICT, "this conflicts with what is already stored"},
     [STORE_NOT_EDITABLE] = {PROBLEM_NOT_EDITABLE, "this cannot be changed through the API"},
-    [STORE_WRONG_TENANT] = {PROBLEM_INVALID_FIELD,
-                            "tenant: the endpoint belongs to another; leave \"tenant\" out"},
     [STORE_BACKLOG_FULL] = {PROBLEM_BACKLOG_FULL,
                             "the backlog is at intake.max_backlog; try again later, or raise it"},
     [STORE_ENDPOINT_FULL] = {PROBLEM_ENDPOINT_BACKLOG_FULL,
                              "the endpoint's backlog is at intake.max_endpoint_backlog; try again "
                              "later, or raise it"},
+    [STORE_RESERVED] =
+        {PROBLEM_BUSY,
+         "idempotency_key: an enqueued event has it, and is still in the inbox; try again later"},
     [STORE_UNAVAILABLE] = {PROBLEM_STORE_UNAVAILABLE,
                            "the store is locked, full or failing; try again later, and see the log "
                            "for the cause"},

@@ -347,3 +347,20 @@ bool envelope_parse_batch(struct span text, const struct envelope_context *conte
     } while (json_scan_peek(&scanner) >= 0);
     return true;
 }
+
+void envelope_explain(const struct store_submission *item, enum store_result result,
+                      struct problem *problem)
+{
+    if (result == STORE_CONFLICT) {
+        problem_set(problem, PROBLEM_IDEMPOTENCY_CONFLICT,
+                    "idempotency_key: it was used for another payload or destination; use a new "
+                    "key for a new event");
+    } else if (result == STORE_NOT_FOUND) {
+        problem_set(problem, PROBLEM_INVALID_FIELD,
+                    "endpoint: there is none with the id \"%s\"; register it first, or give a url",
+                    item->destination);
+    } else {
+        problem_set(problem, PROBLEM_INVALID_FIELD,
+                    "tenant: the endpoint belongs to another; leave \"tenant\" out");
+    }
+}

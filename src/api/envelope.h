@@ -27,6 +27,10 @@ bool envelope_parse_event(struct span text, const struct envelope_context *conte
 bool envelope_parse_batch(struct span text, const struct envelope_context *context,
                           struct store_accept *accept, struct problem *problem);
 
+/* Words the store's STORE_CONFLICT, STORE_NOT_FOUND or STORE_WRONG_TENANT. Any thread. */
+void envelope_explain(const struct store_submission *item, enum store_result result,
+                      struct problem *problem);
+
 /* Adds a submission with an empty event. */
 struct store_submission *envelope_add(struct store_accept *accept);
 void envelope_clear(struct store_accept *accept);

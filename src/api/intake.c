@@ -13,9 +13,13 @@
 /* What an event takes in memory beside its text. A batch of tiny ones is mostly this. */
 enum { EVENT_OVERHEAD_BYTES = 512 };
 
+/* How long a request waits for the inbox to settle who has its idempotency key. */
+enum { RESERVATION_PATIENCE_MS = 3000 };
+
 struct intake {
     struct store_accept accept;
     bool batch;
+    int64_t waits_until_ms; /* monotonic; 0 unless it has met a reservation */
 };
 
 static void clean_up(void *state)
@@ -56,7 +60,7 @@ static void answer_batch(struct call *call, const struct store_accept *accept)
 static bool is_about_one_event(enum store_result result)
 {
     return result == STORE_NOT_FOUND || result == STORE_WRONG_TENANT || result == STORE_CONFLICT ||
-           result == STORE_ENDPOINT_FULL;
+           result == STORE_ENDPOINT_FULL || result == STORE_RESERVED;
 }
 
 static void refuse(struct call *call, const struct intake *intake)
@@ -64,14 +68,9 @@ static void refuse(struct call *call, const struct intake *intake)
     const struct store_accept *accept = &intake->accept;
     enum store_result result = accept->request.result;
     struct problem problem;
-    if (result == STORE_CONFLICT) {
-        problem_set(&problem, PROBLEM_IDEMPOTENCY_CONFLICT,
-                    "idempotency_key: it was used for another payload or destination; use a new "
-                    "key for a new event");
-    } else if (result == STORE_NOT_FOUND && call->id == NULL) {
-        problem_set(&problem, PROBLEM_INVALID_FIELD,
-                    "endpoint: there is none with the id \"%s\"; register it first, or give a url",
-                    accept->items[accept->refused_item].destination);
+    if (result == STORE_CONFLICT || result == STORE_WRONG_TENANT ||
+        (result == STORE_NOT_FOUND && call->id == NULL)) {
+        envelope_explain(&accept->items[accept->refused_item], result, &problem);
     } else {
         call_explain_result(call, result, "endpoint", &problem);
     }
@@ -81,10 +80,20 @@ static void refuse(struct call *call, const struct intake *intake)
     call_refuse_with(call, &problem);
 }
 
+static bool may_wait(struct intake *intake)
+{
+    if (intake->waits_until_ms == 0) {
+        intake->waits_until_ms = clock_monotonic_ms() + RESERVATION_PATIENCE_MS;
+    }
+    return clock_monotonic_ms() < intake->waits_until_ms;
+}
+
 static void on_stored(struct call *call, void *state)
 {
-    const struct intake *intake = state;
-    if (intake->accept.request.result != STORE_OK) {
+    struct intake *intake = state;
+    if (intake->accept.request.result == STORE_RESERVED && may_wait(intake)) {
+        engine_submit_with_heartbeat(call->engine, &intake->accept.request);
+    } else if (intake->accept.request.result != STORE_OK) {
         refuse(call, intake);
     } else if (intake->batch) {
         answer_batch(call, &intake->accept);

@@ -54,6 +54,11 @@ int problem_status(enum problem_kind kind)
     return KINDS[kind].status;
 }
 
+const char *problem_code(enum problem_kind kind)
+{
+    return KINDS[kind].code;
+}
+
 const char *problem_retry_after(enum problem_kind kind)
 {
     return KINDS[kind].retry_after;

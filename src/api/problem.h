@@ -45,6 +45,7 @@ struct problem {
 bool problem_locate(struct problem *problem, size_t position, size_t line);
 
 int problem_status(enum problem_kind kind);
+const char *problem_code(enum problem_kind kind);
 
 /* The value for Retry-After, or NULL where trying again cannot help. */
 const char *problem_retry_after(enum problem_kind kind);

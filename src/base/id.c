@@ -20,7 +20,9 @@ static const struct id_form {
 
 int64_t id_next_key(int64_t last_key, int64_t now_ms)
 {
-    return number_max(last_key + 1, id_first_key_at(now_ms));
+    int64_t key = number_max(last_key + 1, id_first_key_at(now_ms));
+    bool in_upper_half = (key >> (ID_COUNTER_BITS - 1) & 1) != 0;
+    return in_upper_half ? id_first_key_at((key >> ID_COUNTER_BITS) + 1) : key;
 }
 
 int64_t id_first_key_at(int64_t at_ms)

@@ -61,7 +61,7 @@ static void add_sum_from_json(struct alert *alert, const cJSON *json)
 /* The leader sees the sizes of the DLQ and the backlog for itself. */
 static bool is_reported(enum alert_type type)
 {
-    return type < ALERT_FIRST_STATE || type == ALERT_FAILURE_RATE;
+    return !alert_is_about_state(type) || type == ALERT_FAILURE_RATE;
 }
 
 char *alert_report_compose(struct engine *engine)

@@ -91,6 +91,12 @@ static void describe_disabled(struct draft *draft)
     add_endpoints(draft);
 }
 
+static void describe_refused(struct draft *draft)
+{
+    add_count(draft, "enqueued event was refused", "enqueued events were refused");
+    buf_append_text(&draft->text, "; see the view hookline.refused");
+}
+
 static void add_level(struct draft *draft, enum alert_type type, const char *holder,
                       const char *setting, int64_t threshold)
 {
@@ -155,6 +161,7 @@ static const struct {
     [ALERT_BACKLOG_SIZE] = {"backlog.size", describe_backlog_size, "status"},
     [ALERT_FAILURE_RATE] = {"attempts.failure_rate", describe_failure_rate, "status"},
     [ALERT_DISK_LOW] = {"disk.low", describe_disk_low, NULL},
+    [ALERT_ENQUEUE_REFUSED] = {"enqueue.refused", describe_refused, NULL},
 };
 
 cJSON *alert_wording_compose(const struct engine *engine, enum alert_type type,

@@ -58,6 +58,11 @@ void alerts_note_settled(struct engine *engine, const struct job *job)
     }
 }
 
+void engine_note_refusal(struct engine *engine)
+{
+    alert_add(&engine->alerts.types[ALERT_ENQUEUE_REFUSED], clock_wall_ms());
+}
+
 static void watch_states(struct engine *engine, int64_t now_ms)
 {
     const struct settings *settings = engine->settings;
@@ -109,8 +114,10 @@ void alerts_send_due(struct engine *engine)
 
 void alerts_send_held(struct engine *engine)
 {
-    for (enum alert_type type = 0; type < ALERT_FIRST_STATE; type++) {
-        send_if_due(engine, type, 0);
+    for (enum alert_type type = 0; type < ALERT_TYPE_COUNT; type++) {
+        if (!alert_is_about_state(type)) {
+            send_if_due(engine, type, 0);
+        }
     }
 }
 

@@ -8,21 +8,25 @@
 
 struct engine;
 
-/* The numbers pass between nodes. */
+/* The numbers pass between nodes, so add new ones at the end. */
 enum alert_type {
     ALERT_DEAD_LETTERS,
     ALERT_BREAKER_OPENED,
     ALERT_BREAKER_CLOSED,
     ALERT_ENDPOINT_DISABLED,
-
-    /* These are about a state, which the next run would find by itself. */
     ALERT_DLQ_SIZE,
     ALERT_BACKLOG_SIZE,
     ALERT_FAILURE_RATE,
     ALERT_DISK_LOW,
-    ALERT_TYPE_COUNT,
-    ALERT_FIRST_STATE = ALERT_DLQ_SIZE
+    ALERT_ENQUEUE_REFUSED,
+    ALERT_TYPE_COUNT
 };
+
+/* The next run would find a state by itself. */
+static inline bool alert_is_about_state(enum alert_type type)
+{
+    return type >= ALERT_DLQ_SIZE && type <= ALERT_DISK_LOW;
+}
 
 struct alerts {
     struct alert types[ALERT_TYPE_COUNT];

@@ -68,6 +68,7 @@ static void beat(uv_timer_t *timer)
 
     engine->beating = true;
     store_submit(engine->store, &beating->heartbeat.request);
+    postpone_submit_all(engine, &engine->awaiting_heartbeat);
 }
 
 void cluster_start(struct engine *engine)

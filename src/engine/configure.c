@@ -65,6 +65,7 @@ static void submit_rules(struct engine *engine)
     configure->request = (struct store_request){.operation = STORE_CONFIGURE, .done = free_request};
     configure->rules.max_backlog = settings->intake.max_backlog;
     configure->rules.max_endpoint_backlog = settings->intake.max_endpoint_backlog;
+    configure->rules.max_payload_bytes = settings->intake.max_payload_bytes;
     configure->rules.idempotency_window_ms = settings->intake.idempotency_window_ms;
     configure->rules.history_ms = settings->retention.delivered_ms;
     configure->rules.policies = settings->policies;

@@ -82,6 +82,7 @@ struct engine *engine_open(uv_loop_t *loop, const struct settings *settings, con
     crypto_random(&engine->jitter, sizeof engine->jitter);
     list_init(&engine->sent);
     list_init(&engine->postponed);
+    list_init(&engine->awaiting_heartbeat);
     list_init(&engine->replays.waiting);
     engine->survey_wanted = true;
 
@@ -199,7 +200,8 @@ static void close_handle(struct engine *engine, uv_handle_t *handle)
 void engine_close(struct engine *engine)
 {
     engine->closing = true;
-    postpone_submit_all(engine);
+    postpone_submit_all(engine, &engine->postponed);
+    postpone_submit_all(engine, &engine->awaiting_heartbeat);
     alerts_send_held(engine);
     tally_flush(engine);
     store_close(engine->store);

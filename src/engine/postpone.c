@@ -1,4 +1,5 @@
-/* Submits the engine's own requests again after the store has failed them. Loop thread. */
+/* Submits requests later: the engine's own after the store has failed them, and others with the
+ * next heartbeat. Loop thread. */
 #include "state.h"
 
 #include <stdlib.h>
@@ -10,9 +11,16 @@ struct postponed {
     struct store_request *request;
 };
 
-void postpone_submit_all(struct engine *engine)
+static void add(struct list *list, struct store_request *request)
 {
-    for (struct list *link; (link = list_pop(&engine->postponed)) != NULL;) {
+    struct postponed *postponed = mem_alloc(sizeof *postponed);
+    postponed->request = request;
+    list_append(list, &postponed->link);
+}
+
+void postpone_submit_all(struct engine *engine, struct list *list)
+{
+    for (struct list *link; (link = list_pop(list)) != NULL;) {
         struct postponed *postponed = CONTAINER_OF(link, struct postponed, link);
         store_submit(engine->store, postponed->request);
         free(postponed);
@@ -21,7 +29,8 @@ void postpone_submit_all(struct engine *engine)
 
 static void on_timer(uv_timer_t *timer)
 {
-    postpone_submit_all(timer->data);
+    struct engine *engine = timer->data;
+    postpone_submit_all(engine, &engine->postponed);
 }
 
 bool postpone_if_failed(struct engine *engine, struct store_request *request)
@@ -32,8 +41,15 @@ bool postpone_if_failed(struct engine *engine, struct store_request *request)
     if (list_is_empty(&engine->postponed)) {
         uv_timer_start(&engine->postponed_timer, on_timer, POSTPONE_MS, 0);
     }
-    struct postponed *postponed = mem_alloc(sizeof *postponed);
-    postponed->request = request;
-    list_append(&engine->postponed, &postponed->link);
+    add(&engine->postponed, request);
     return true;
+}
+
+void engine_submit_with_heartbeat(struct engine *engine, struct store_request *request)
+{
+    if (engine->closing) {
+        store_submit(engine->store, request);
+    } else {
+        add(&engine->awaiting_heartbeat, request);
+    }
 }

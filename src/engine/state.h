@@ -80,6 +80,7 @@ struct engine {
 
     struct list sent; /* of jobs */
     struct list postponed;
+    struct list awaiting_heartbeat;
     struct clock_watch clock;
     struct store_survey survey;
     struct tallies tallies;
@@ -162,7 +163,7 @@ void notices_hurry(struct engine *engine, int64_t endpoint_key);
 /* postpone.c: for a request of the engine's own that must not be lost. If it failed, this submits
  * it again shortly and returns true. At closing time it gives up. */
 bool postpone_if_failed(struct engine *engine, struct store_request *request);
-void postpone_submit_all(struct engine *engine);
+void postpone_submit_all(struct engine *engine, struct list *list);
 
 /* configure.c: hands each part its share of the settings. */
 struct sched_rules configure_sched_rules(const struct engine *engine);

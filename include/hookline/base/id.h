@@ -17,7 +17,8 @@ struct id_text {
     char text[32];
 };
 
-/* The key that follows `last_key` at this wall time. */
+/* The key that follows `last_key` at this wall time. It is in the lower half of its millisecond's
+ * keys, since hookline.enqueue gives events those of the upper half. */
 int64_t id_next_key(int64_t last_key, int64_t now_ms);
 
 /* The lowest key that this time can give. Times out of range are clamped. */

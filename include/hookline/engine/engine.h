@@ -19,6 +19,12 @@ void engine_configure(struct engine *engine, const struct settings *settings);
 const struct settings *engine_settings(const struct engine *engine);
 struct store *engine_store(const struct engine *engine);
 
+/* PostgreSQL only: submits the request in a moment, to share the next heartbeat's transaction. */
+void engine_submit_with_heartbeat(struct engine *engine, struct store_request *request);
+
+/* Raises the alert for an enqueued event that was refused. */
+void engine_note_refusal(struct engine *engine);
+
 /* Why new events must get a 503 now. */
 enum engine_refusal {
     ENGINE_READY,

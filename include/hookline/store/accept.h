@@ -23,7 +23,7 @@ struct store_submission {
 };
 
 /* Stores all of the events or none. It refuses with STORE_NOT_FOUND, STORE_WRONG_TENANT,
- * STORE_CONFLICT, STORE_BACKLOG_FULL or STORE_ENDPOINT_FULL. */
+ * STORE_CONFLICT, STORE_BACKLOG_FULL, STORE_ENDPOINT_FULL or STORE_RESERVED. */
 struct store_accept {
     struct store_request request;
     struct store_submission *items;

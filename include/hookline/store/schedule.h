@@ -10,6 +10,7 @@
 struct store_rules {
     int64_t max_backlog;
     int64_t max_endpoint_backlog;
+    int64_t max_payload_bytes;
     int64_t idempotency_window_ms;
     int64_t history_ms;
     struct retry_policies policies;

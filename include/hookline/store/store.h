@@ -40,6 +40,7 @@ enum store_operation {
     STORE_CANCEL_REPLAY,
     STORE_PURGE,
     STORE_HEARTBEAT,
+    STORE_TAKE_INBOX,
 
     /* These only read, and keep no order with the others. */
     STORE_QUERY,
@@ -59,6 +60,7 @@ enum store_result {
     STORE_WRONG_TENANT,  /* the named endpoint is another tenant's */
     STORE_BACKLOG_FULL,  /* intake.max_backlog */
     STORE_ENDPOINT_FULL, /* intake.max_endpoint_backlog */
+    STORE_RESERVED,      /* a row that is still in the inbox has the idempotency key */
 
     STORE_UNAVAILABLE,   /* locked, full or failing; nothing was changed, so try again later */
     STORE_COMMIT_UNKNOWN /* the sync or the connection failed: the change may be there, or not */

@@ -1,10 +1,13 @@
 /* Stores events with their deliveries. Writer thread. */
+#include "accept.h"
 #include "counters.h"
 #include "credential.h"
 #include "endpoint.h"
+#include "family.h"
+#include "inbox.h"
 #include "look_ahead.h"
 #include "operations.h"
-#include "route.h"
+#include "sweep.h"
 #include "wakeups.h"
 
 #include "hookline/base/id.h"
@@ -41,29 +44,40 @@ static struct fingerprint fingerprint_of(const struct store_submission *submissi
     return fingerprint;
 }
 
-/* Marks the submission as a duplicate, or refuses it, if its key is in use. */
+/* Marks the submission as a duplicate, or refuses it, if its key was in use when it was handed in.
+ */
 static enum store_result check_repeat(struct writer *writer, struct store_submission *submission,
+                                      struct arrival *arrival,
                                       const struct fingerprint *fingerprint)
 {
     struct event *event = submission->event;
-    struct sql_row *row =
-        sql_query(writer->sql,
-                  "SELECT key, nonce, created_ms, delivery_count, fingerprint = ?3 FROM event"
-                  " WHERE idempotency_key = ?1 AND tenant = ?2 ORDER BY key DESC LIMIT 1",
-                  SQL_WITH(sql_text(event->idempotency_key), sql_text(event->tenant),
-                           sql_blob((struct span){fingerprint->bytes, sizeof fingerprint->bytes})));
+    int64_t at_ms = arrival != NULL ? arrival->key >> ID_COUNTER_BITS : writer->now_ms;
+    struct sql_row *row = sql_query(
+        writer->sql,
+        "SELECT key, nonce, created_ms, delivery_count, fingerprint = ?3, " STORED_MS " FROM event"
+        " WHERE idempotency_key = ?1 AND tenant = ?2 ORDER BY key DESC LIMIT 1",
+        SQL_WITH(sql_text(event->idempotency_key), sql_text(event->tenant),
+                 sql_blob((struct span){fingerprint->bytes, sizeof fingerprint->bytes})));
+    struct sql_row *reservation =
+        inbox_find_reservation(writer, event, arrival != NULL ? arrival->position : INT64_MAX);
 
     enum store_result result = STORE_OK;
     if (sql_next(writer->sql, row) &&
-        writer->now_ms - sql_column_int(row, 2) < writer->rules.idempotency_window_ms) {
+        at_ms - sql_column_int(row, 5) < writer->rules.idempotency_window_ms) {
         event->key = sql_column_int(row, 0);
         event->nonce = (uint32_t)sql_column_int(row, 1);
         event->created_ms = sql_column_int(row, 2);
         submission->deliveries = sql_column_int(row, 3);
         submission->duplicate = true;
         result = sql_column_int(row, 4) ? STORE_OK : STORE_CONFLICT;
+    } else if (sql_next(writer->sql, reservation)) {
+        result = STORE_RESERVED;
+        if (arrival != NULL) {
+            arrival->waits_for = sql_column_int(reservation, 0);
+        }
     }
     sql_finish(row);
+    sql_finish(reservation);
     return result;
 }
 
@@ -71,7 +85,8 @@ static bool is_full(struct writer *writer, const struct target *target)
 {
     int64_t room = writer->rules.max_endpoint_backlog - target->waiting;
     /* Direct deliveries are counted only when there are enough of them to matter. */
-    return writer->ledger.direct >= room && counters_direct(writer, target->key) >= room;
+    return target->has_queue ||
+           (writer->ledger.direct >= room && counters_direct(writer, target->key) >= room);
 }
 
 static enum store_result check_room(struct writer *writer,
@@ -91,11 +106,11 @@ static enum store_result check_room(struct writer *writer,
 static const struct sql_bulk INSERT_EVENT = SQL_BULK_INSERT(
     "event (key, nonce, created_ms, delivery_count, tenant, type, idempotency_key, fingerprint,"
     " correlation_id, traceparent, ordering_key, policy, deliver_at_ms, url, headers,"
-    " has_credentials, content_type, payload)",
-    "?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18", "");
+    " has_credentials, content_type, payload, deliveries_after)",
+    "?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19", "");
 
 static void insert_event(struct writer *writer, const struct store_submission *submission,
-                         const struct fingerprint *fingerprint)
+                         int64_t deliveries_after, const struct fingerprint *fingerprint)
 {
     const struct event *event = submission->event;
     struct masked masked = credential_put_request(writer, event->key, event->url, event->headers);
@@ -111,7 +126,8 @@ static void insert_event(struct writer *writer, const struct store_submission *s
                           sql_int_unless(event->deliver_at_ms, 0), sql_text(masked.url),
                           sql_text(masked.headers), sql_int(masked.has_credentials),
                           sql_text(event->content_type),
-                          sql_payload((struct span){event->body, event->body_size})));
+                          sql_payload((struct span){event->body, event->body_size}),
+                          sql_int_unless(deliveries_after, event->key)));
     free(masked.url);
     free(masked.headers);
 }
@@ -128,7 +144,7 @@ static enum death_reason reason_to_die(struct writer *writer, enum store_route r
 static enum lane first_lane(const struct writer *writer, const struct event *event,
                             const struct target *target)
 {
-    if (event->deliver_at_ms > event->created_ms) {
+    if (event->deliver_at_ms > writer->now_ms) {
         return LANE_SCHEDULED;
     }
     bool flowing = target->state == ENDPOINT_ACTIVE && !target->gated &&
@@ -147,7 +163,7 @@ static void insert_delivery(struct writer *writer, const struct store_submission
         .endpoint_key = target->key,
         .reason = reason_to_die(writer, submission->route, target),
         .lane = first_lane(writer, event, target),
-        .starts_ms = number_max(event->created_ms, event->deliver_at_ms),
+        .starts_ms = number_max(writer->now_ms, event->deliver_at_ms),
     };
     row.state = row.reason == DEATH_NONE ? DELIVERY_PENDING : DELIVERY_DEAD;
     row.due_ms = row.lane == LANE_SCHEDULED ? event->deliver_at_ms : 0;
@@ -175,26 +191,57 @@ static void mark_used(struct writer *writer, const struct target *target, int64_
     }
 }
 
-static void insert_all(struct writer *writer, struct store_submission *submission,
-                       const struct targets *targets, const struct fingerprint *fingerprint)
+/* Gives the event its id, and returns the key that those of its deliveries follow. */
+static int64_t take_keys(struct writer *writer, struct store_submission *submission,
+                         const struct arrival *arrival)
 {
     struct event *event = submission->event;
+    if (arrival == NULL || arrival->key_is_taken) {
+        event->key = writer_take_keys(writer, 1 + submission->deliveries);
+        event->nonce = (uint32_t)rng_next(&writer->nonces);
+        event->created_ms = writer->now_ms;
+        return event->key;
+    }
+    event->key = arrival->key;
+    event->nonce = arrival->nonce;
+    event->created_ms = arrival->key >> ID_COUNTER_BITS;
+
+    /* The server's clock may be ahead, and no key may be above the last. */
+    writer->ledger.last_key = number_max(writer->ledger.last_key, event->key);
+    return writer_take_keys(writer, 1 + submission->deliveries);
+}
+
+static void insert_all(struct writer *writer, struct store_submission *submission,
+                       const struct arrival *arrival, const struct targets *targets,
+                       const struct fingerprint *fingerprint)
+{
     submission->deliveries = (int64_t)targets->count;
-    event->key = writer_take_keys(writer, 1 + submission->deliveries);
-    event->nonce = (uint32_t)rng_next(&writer->nonces);
-    event->created_ms = writer->now_ms;
+    int64_t deliveries_after = take_keys(writer, submission, arrival);
     writer->ledger.vitals.events_accepted += submission->route != ROUTE_ALERTS;
 
-    insert_event(writer, submission, fingerprint);
+    insert_event(writer, submission, deliveries_after, fingerprint);
     for (size_t i = 0; i < targets->count; i++) {
-        insert_delivery(writer, submission, &targets->items[i], event->key + 1 + (int64_t)i);
-        mark_used(writer, &targets->items[i], event->key);
+        insert_delivery(writer, submission, &targets->items[i], deliveries_after + 1 + (int64_t)i);
+        mark_used(writer, &targets->items[i], deliveries_after);
+    }
+    sweep_admit(writer, submission->event->key);
+}
+
+/* An ordered event must not overtake those that wait in the inbox for room at its endpoint. */
+static void find_queues(struct writer *writer, const struct event *event,
+                        const struct arrival *arrival, struct targets *targets)
+{
+    if (arrival == NULL || !arrival->others_wait || event->ordering_key == NULL) {
+        return;
+    }
+    for (size_t i = 0; i < targets->count; i++) {
+        struct target *target = &targets->items[i];
+        target->has_queue = inbox_has_queue(writer, target->key, arrival->position);
     }
 }
 
-/* Every refusal comes before the first change. */
-static enum store_result accept_one(struct writer *writer, struct store_submission *submission,
-                                    struct targets *targets)
+enum store_result accept_one(struct writer *writer, struct store_submission *submission,
+                             struct arrival *arrival, struct targets *targets)
 {
     struct fingerprint fingerprint = {{0}};
     submission->duplicate = false;
@@ -203,17 +250,22 @@ static enum store_result accept_one(struct writer *writer, struct store_submissi
     enum store_result result = route_find(writer, submission, targets);
     if (submission->event->idempotency_key != NULL && submission->event->tenant != NULL) {
         fingerprint = fingerprint_of(submission);
-        enum store_result as_repeat = check_repeat(writer, submission, &fingerprint);
-        result = submission->duplicate ? as_repeat : result;
+        enum store_result as_repeat = arrival != NULL && arrival->is_original
+                                          ? STORE_OK
+                                          : check_repeat(writer, submission, arrival, &fingerprint);
+        result = submission->duplicate || as_repeat != STORE_OK ? as_repeat : result;
     }
     if (result != STORE_OK || submission->duplicate) {
         return result;
     }
 
+    find_queues(writer, submission->event, arrival, targets);
     result = check_room(writer, submission, targets);
     if (result == STORE_OK) {
         route_create_missing(writer, submission, targets);
-        insert_all(writer, submission, targets, &fingerprint);
+        insert_all(writer, submission, arrival, targets, &fingerprint);
+    } else if (result == STORE_ENDPOINT_FULL && arrival != NULL) {
+        arrival->waits_for = targets->items[0].key;
     }
     return result;
 }
@@ -227,7 +279,7 @@ static void accept_each(struct writer *writer, struct store_accept *accept)
         size_t first_notice = writer->notices.count;
         size_t first_outgoing = writer->outgoing.count;
         accept->refused_item = i;
-        accept->request.result = accept_one(writer, &accept->items[i], &targets);
+        accept->request.result = accept_one(writer, &accept->items[i], NULL, &targets);
         if (accept->count > 1) {
             wakeups_drop_repeats(&told, &writer->notices, first_notice);
             wakeups_drop_repeats(&told, &writer->outgoing, first_outgoing);

@@ -6,6 +6,9 @@
 /* In SQL, the key after which those of an event's first deliveries follow. */
 #define DELIVERIES_AFTER(event) "coalesce(" event ".deliveries_after, " event ".key)"
 
+/* In SQL, when an event was stored, which for an enqueued one is after its creation. */
+#define STORED_MS "coalesce(deliveries_after >> 20, created_ms)"
+
 /* A zeroed family is empty, and one can be read into again. */
 struct family {
     int64_t *keys; /* the first deliveries, then the replays */

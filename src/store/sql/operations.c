@@ -1,10 +1,12 @@
 /* The table of write operations. Writer thread. */
 #include "operations.h"
 #include "../database.h"
+#include "inbox.h"
 
 static void configure(struct writer *writer, struct store_request *request)
 {
     writer->rules = ((struct store_configure *)request)->rules;
+    inbox_publish_rules(writer);
 }
 
 static void heartbeat(struct writer *writer, struct store_request *request)
@@ -38,6 +40,7 @@ static operation_fn *const OPERATIONS[STORE_OPERATION_COUNT] = {
     [STORE_CANCEL_REPLAY] = replay_cancel_run,
     [STORE_PURGE] = purge_run,
     [STORE_HEARTBEAT] = heartbeat,
+    [STORE_TAKE_INBOX] = inbox_take_run,
 };
 
 /* These take care to keep the writer's shortcuts true. The rest need not. */

@@ -2,6 +2,7 @@
 #include "../database.h"
 #include "archive.h"
 #include "delivery.h"
+#include "inbox.h"
 #include "operations.h"
 #include "rollup.h"
 #include "sweep.h"
@@ -79,7 +80,7 @@ static bool forget_rollup(struct writer *writer, struct store_purge *purge)
 /* Each returns true if it has more to do. */
 static bool (*const STEPS[])(struct writer *writer, struct store_purge *purge) = {
     give_space_back,  expire_dead_letters, sweep_new,     sweep_kept,
-    forget_endpoints, forget_replays,      forget_rollup,
+    forget_endpoints, forget_replays,      forget_rollup, inbox_forget_refusals,
 };
 
 void purge_run(struct writer *writer, struct store_request *request)

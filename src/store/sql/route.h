@@ -9,7 +9,8 @@
 struct target {
     int64_t key;
     enum endpoint_state state;
-    bool gated; /* by its breaker or a Retry-After */
+    bool gated;     /* by its breaker or a Retry-After */
+    bool has_queue; /* in the inbox, ahead of this event; route_find leaves it false */
     int64_t waiting;
     int64_t used_key;   /* INT64_MAX unless it is implicit */
     int64_t max_age_ms; /* under the policy that applies to this event */

@@ -32,7 +32,7 @@ static void examine_event(struct sweep *sweep, int64_t key, struct findings *fin
     struct writer *writer = sweep->writer;
     struct sql_row *row =
         sql_query(writer->sql,
-                  "SELECT created_ms, idempotency_key IS NOT NULL, has_credentials"
+                  "SELECT " STORED_MS ", idempotency_key IS NOT NULL, has_credentials"
                   " FROM event WHERE key = ?1",
                   SQL_WITH(sql_int(key)));
     if (!sql_next(writer->sql, row)) {
@@ -136,6 +136,17 @@ static void judge(struct sweep *sweep, int64_t key, bool was_kept)
     }
 }
 
+void sweep_admit(struct writer *writer, int64_t event_key)
+{
+    if (event_key <= writer->ledger.swept_key) {
+        struct sweep sweep = {.writer = writer};
+        family_read(writer, event_key, &sweep.family);
+        count_kept(&sweep, 1);
+        delivery_ask_revisit(writer, event_key, writer->now_ms);
+        family_free(&sweep.family);
+    }
+}
+
 /* An event whose turn has come. */
 struct candidate {
     int64_t key;
@@ -147,7 +158,7 @@ struct candidate {
 /* Nearly all are plain, and finding that out here spares each of them five more queries. */
 static const char NEW_CANDIDATES[] =
     "SELECT key, CASE WHEN delivery_count > 16 OR has_credentials <> 0"
-    "  OR created_ms + iif(idempotency_key IS NULL, 0, ?4) >= ?3"
+    "  OR " STORED_MS " + iif(idempotency_key IS NULL, 0, ?4) >= ?3"
     "  OR (SELECT 1 FROM delivery WHERE event_key = e.key AND replay_of IS NOT NULL LIMIT 1) = 1"
     "  THEN false ELSE delivery_count = (SELECT count(*) FROM delivery AS d"
     "   WHERE d.key > " DELIVERIES_AFTER("e") " AND d.key <= " DELIVERIES_AFTER(

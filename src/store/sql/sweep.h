@@ -1,5 +1,5 @@
-/* Removes events that nothing needs any more. Writer thread. Each function does one slice, and
- * returns true if more may be left. */
+/* Removes events that nothing needs any more. Writer thread. Each of the first two does one
+ * slice, and returns true if more may be left. */
 #pragma once
 
 #include "writer.h"
@@ -14,3 +14,6 @@ bool sweep_new(struct writer *writer, struct store_purge *purge);
 
 /* Judges again the events that had to be kept, and have changed or aged since. */
 bool sweep_kept(struct writer *writer, struct store_purge *purge);
+
+/* For a new event with an old key: if the sweep is already past it, it counts as kept. */
+void sweep_admit(struct writer *writer, int64_t event_key);

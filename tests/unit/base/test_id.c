@@ -9,6 +9,10 @@ TEST(keys_grow_whatever_the_clock_does)
     assert_int_equal(id_next_key(key, 1000), key + 1);
     assert_int_equal(id_next_key(key, 5), key + 1);
     assert_int_equal(id_next_key(key, 1001), id_first_key_at(1001));
+
+    int64_t upper_half = key + (1 << (ID_COUNTER_BITS - 1));
+    assert_int_equal(id_next_key(upper_half - 2, 1000), upper_half - 1);
+    assert_int_equal(id_next_key(upper_half - 1, 1000), id_first_key_at(1001));
     assert_int_equal(id_first_key_at(INT64_MIN), 0);
     assert_true(id_first_key_at(INT64_MAX) > INT64_MAX / 2);
 }

@@ -1,0 +1,25 @@
+/* What other transactions need of the inbox. On SQLite, which has none, they do nothing. Writer
+ * thread. */
+#pragma once
+
+#include "route.h"
+
+#include "hookline/store/inbox.h"
+#include "hookline/store/retention.h"
+
+/* Tells hookline.enqueue of the writer's rules. */
+void inbox_publish_rules(struct writer *writer);
+
+/* Starts a query for the `waits_for` of the row before `position` that has reserved the event's
+ * idempotency key. It may return NULL. */
+struct sql_row *inbox_find_reservation(struct writer *writer, const struct event *event,
+                                       int64_t position);
+
+/* True if a row before `position` waits for the endpoint. */
+bool inbox_has_queue(struct writer *writer, int64_t endpoint_key, int64_t position);
+
+/* Reads the oldest rows for which there is room. */
+struct inbox_portion inbox_read_portion(struct writer *writer);
+
+/* Removes a slice of the old refusals, and returns true if more may be left. */
+bool inbox_forget_refusals(struct writer *writer, struct store_purge *purge);
