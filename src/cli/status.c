@@ -38,14 +38,16 @@ static const struct {
     const char *command;
 } worries[] = {
     {"breakers.open", STYLE_BAD, "breaker is open", "breakers are open",
-     "endpoint list --breaker open"},
+     "hookline endpoint list --breaker open"},
     {"breakers.half_open", STYLE_WARNING, "breaker is half open", "breakers are half open",
-     "endpoint list --breaker half_open"},
+     "hookline endpoint list --breaker half_open"},
     {"endpoints.disabled", STYLE_BAD, "endpoint is disabled", "endpoints are disabled",
-     "endpoint list --state disabled"},
+     "hookline endpoint list --state disabled"},
     {"endpoints.paused", STYLE_WARNING, "endpoint is paused", "endpoints are paused",
-     "endpoint list --state paused"},
-    {"dlq", STYLE_WARNING, "dead letter", "dead letters", "dlq list"},
+     "hookline endpoint list --state paused"},
+    {"dlq", STYLE_WARNING, "dead letter", "dead letters", "hookline dlq list"},
+    {"inbox.refused", STYLE_BAD, "enqueued event was refused", "enqueued events were refused",
+     "SELECT * FROM hookline.refused"},
 };
 
 static const struct column backlog_columns[] = {
@@ -114,20 +116,27 @@ static bool print_failure_share(struct span recent)
     return true;
 }
 
+static bool print_long_wait(struct span status, const char *path, const char *what)
+{
+    int64_t oldest_ms = json_integer(status, path);
+    if (oldest_ms < OLD_BACKLOG_MS) {
+        return false;
+    }
+    output_styled_line(STYLE_BAD, "! The oldest %s has waited %s", what,
+                       times_rounded(oldest_ms).text);
+    return true;
+}
+
 static void print_worries(struct span status)
 {
     bool worried = print_refusal(status);
     worried = print_failure_share(json_get(status, "recent")) || worried;
-    int64_t oldest_ms = json_integer(status, "backlog.oldest_age_ms");
-    if (oldest_ms >= OLD_BACKLOG_MS) {
-        output_styled_line(STYLE_BAD, "! The oldest pending delivery has waited %s",
-                           times_rounded(oldest_ms).text);
-        worried = true;
-    }
+    worried = print_long_wait(status, "backlog.oldest_age_ms", "pending delivery") || worried;
+    worried = print_long_wait(status, "inbox.oldest_age_ms", "event in the inbox") || worried;
     for (size_t i = 0; i < COUNT_OF(worries); i++) {
         int64_t count = json_integer(status, worries[i].path);
         if (count > 0) {
-            output_styled_line(worries[i].style, "! %s (hookline %s)",
+            output_styled_line(worries[i].style, "! %s (%s)",
                                output_count(count, worries[i].one, worries[i].many).text,
                                worries[i].command);
             worried = true;
@@ -160,6 +169,9 @@ static void print_totals(struct span status)
     append_tally(&line, json_integer(status, "in_flight"), "in flight");
     if (json_integer(status, "backlog.scheduled") > 0) {
         append_tally(&line, json_integer(status, "backlog.scheduled"), "scheduled for later");
+    }
+    if (json_integer(status, "inbox.waiting") > 0) {
+        append_tally(&line, json_integer(status, "inbox.waiting"), "in the inbox");
     }
     print_line("Now", &line);
     for (size_t i = 0; i < COUNT_OF(endings); i++) {

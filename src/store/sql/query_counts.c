@@ -5,6 +5,8 @@
 #include "query_nodes.h"
 #include "query_stats.h"
 
+#include "hookline/store/inbox.h"
+
 /* The pending deliveries by the minute in which they became due, or will. Direct ones are few,
  * and in no running total. */
 #define WITH_MINUTES                                                                               \
@@ -89,6 +91,17 @@ static const char DLQ_GROUPS[] =
     "       LIMIT ?1) AS c"
     " CROSS JOIN endpoint AS p ON p.key = c.endpoint_key ORDER BY c.letters DESC, p.key, c.reason";
 
+/* Applications write the inbox, so it has no running total, and counting must end somewhere. */
+#define MOST_COUNTED "100000"
+
+static const char INBOX[] =
+    "SELECT count(*) AS waiting, min(key) >> 20 AS [oldest_age_ms:age],"
+    " (SELECT count(*) FROM (SELECT FROM refusal WHERE code <> '" INBOX_DUPLICATE "'"
+    "  LIMIT " MOST_COUNTED ") AS unsent) AS refused"
+    " FROM (SELECT key FROM inbox ORDER BY waits_for, position LIMIT " MOST_COUNTED ") AS counted";
+
+static const char NO_INBOX[] = "SELECT 0 AS waiting, NULL AS oldest_age_ms, 0 AS refused";
+
 static void add_backlog_by_endpoint(struct answer *answer, cJSON *backlog, int64_t limit)
 {
     cJSON *list = cJSON_AddArrayToObject(backlog, "by_endpoint");
@@ -130,6 +143,8 @@ void query_status(struct answer *answer, struct store_query *query)
     answer_add_list(answer, letters, "by_reason", DLQ_BY_REASON, SQL_NONE);
     answer_add_list(answer, letters, "by_endpoint", DLQ_BY_ENDPOINT, SQL_WITH(limit));
 
+    answer_add_row(answer, cJSON_AddObjectToObject(status, "inbox"),
+                   sql_either(answer->sql, NO_INBOX, INBOX), SQL_NONE);
     query_add_recent(answer, cJSON_AddObjectToObject(status, "recent"));
     query_add_nodes(answer, query);
 }
