@@ -218,7 +218,7 @@ def test_a_replay_runs_once_through_a_change_of_leader(healthy, receivers):
     replay_id = other.start_replay(all=True, state="delivered")
     other.wait_for_replay(replay_id, lambda it: it["queued"] == 4)
     leader.process.terminate()
-    wait_until(lambda: leader.sql("SELECT 1 FROM node WHERE leaving"), "it to stand down")
+    wait_until(lambda: len(other.sql("SELECT 1 FROM node WHERE NOT leaving")) == 1, "it to leave")
     hold.release()
     assert leader.wait_for_exit() == 0
 

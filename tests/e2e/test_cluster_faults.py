@@ -45,7 +45,7 @@ def test_a_killed_nodes_share_is_taken_over(clusters, postgres, receivers, dice)
 
 
 def test_a_killed_nodes_successor_does_not_wait_for_its_lease(clusters, postgres, receivers, dice):
-    cluster = clusters(postgres, SETTINGS | LONG_LEASE)
+    cluster = clusters(postgres, SETTINGS | LONG_LEASE, size=2)
     with Traffic(cluster, receivers, dice) as traffic:
         traffic.wait_for_flow()
         node = traffic.busy_node
@@ -205,5 +205,5 @@ def test_no_mix_of_faults_loses_or_reorders(clusters, private_postgres, receiver
 
     report(f"{len(faults)} faults, {cluster.count_takeovers()} takeovers, {summary}")
     for fault, times_s in torture.takeovers_s.items():
-        report(f"a takeover after a {fault} took {min(times_s):.2f} to {max(times_s):.2f} s")
+        report(f"a takeover after a {fault} took up to {max(times_s):.2f} s")
     report(f"a stop with the database silent took up to {max(torture.stops_in_outage_s):.1f} s")

@@ -178,6 +178,7 @@ def test_while_the_database_is_away(daemons, private_postgres, receiver):
         node.get("/healthz").expect(200)
     server.start()
     node.wait_for_log(RESUMING)
+    wait_until(lambda: node.get("/v1/events").status == 200, "reading to resume")
     node.wait_for_state(node.send(**event), "delivered")
     assert len(receiver.requests) == 1
     assert node.log.text.count(FAILING) == 1

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import os
 import signal
 
 from .database_link import DatabaseLink
@@ -131,6 +132,7 @@ class Cluster:
     def freeze(self, node):
         self._frozen.add(node)
         node.signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, node.process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
 
     def thaw(self, node):
         node.signal(signal.SIGCONT)

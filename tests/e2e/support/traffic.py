@@ -63,10 +63,7 @@ class Traffic:
         return self
 
     def __exit__(self, *_):
-        self._stopping.set()
-        self._pool.shutdown()
-        for producer in self._producers:
-            producer.result()
+        self._stop_producers()
 
     @property
     def busy_node(self):
@@ -83,7 +80,7 @@ class Traffic:
 
     def finish(self, *, losses):
         """Checks the whole run, in which nodes lost their unrecorded outcomes `losses` times."""
-        self.__exit__()
+        self._stop_producers()
         database = self.cluster.database
         wait_until(lambda: database.query("SELECT 1 FROM ledger WHERE pending = 0"), "the drain")
 
@@ -95,6 +92,12 @@ class Traffic:
             f"{len(self.acknowledged)} events acknowledged, none lost or reordered, "
             f"{self.repeats} repeats, {self.late_repeats} of them after a successor"
         )
+
+    def _stop_producers(self):
+        self._stopping.set()
+        self._pool.shutdown()
+        for producer in self._producers:
+            producer.result()
 
     def _produce(self, name, dice):
         clients = {}
