@@ -180,6 +180,9 @@ def test_a_full_endpoint_keeps_its_rows_waiting_in_order(daemons, postgres, app,
     wait_for_inbox(daemon, 10)
     assert "10 in the inbox" in daemon.cli("status").stdout
 
+    assert daemon.cli("backup", "copy.db").returncode == 0
+    wait_until(lambda: "the backup leaves out" in daemon.log.text, "a warning")
+
     repeat = event | {"payload": 1, "idempotency_key": "k11"}
     assert daemon.post(EVENTS, repeat).expect(503)["code"] == "busy"
     daemon.post("/v1/endpoints/full/resume").expect(200)
@@ -187,6 +190,18 @@ def test_a_full_endpoint_keeps_its_rows_waiting_in_order(daemons, postgres, app,
     settle(daemon)
     assert (full.event_ids, other.event_ids) == (ids, [passing])
     assert refusals(daemon)[ids[11]]["code"] == "idempotency_conflict"
+
+
+def test_a_full_backlog_refuses_nothing(daemons, postgres, app, receiver):
+    daemon = daemons({"intake.max_backlog": 2}, database=postgres)
+    daemon.add_endpoint(receiver.url(), id="shop")
+    daemon.post("/v1/endpoints/shop/pause").expect(200)
+    ids = [app.enqueue(ordering_key="o") for _ in range(5)]
+    app.commit()
+    wait_for_inbox(daemon, 3)
+    daemon.post("/v1/endpoints/shop/resume").expect(200)
+    settle(daemon)
+    assert receiver.event_ids == ids
 
 
 def test_a_refusal_is_kept_raises_an_alert_and_can_be_resent(daemons, postgres, app, receivers):

@@ -6,6 +6,7 @@
 #include "schema.h"
 #include "tables.h"
 
+#include "hookline/base/log.h"
 #include "hookline/base/units.h"
 
 #include <errno.h>
@@ -96,10 +97,19 @@ static void begin_snapshot(struct sql *source)
     schema_check_format(source, sql_scalar(source, "SELECT format FROM cluster", SQL_NONE, 0));
 }
 
+static void warn_of_inbox(struct sql *source)
+{
+    if (sql_scalar(source, "SELECT 1 FROM inbox LIMIT 1", SQL_NONE, 0) != 0) {
+        log_say(LOG_LEVEL_WARNING, "the backup leaves out the enqueued events that are still in "
+                                   "the inbox; pg_dump would hold them");
+    }
+}
+
 static bool fill(struct job *job, const struct tables *tables)
 {
     check_room(job);
     begin_snapshot(job->source);
+    warn_of_inbox(job->source);
     for (size_t i = 0; i < tables->count && sql_ok(job->source) && sql_ok(job->target); i++) {
         job->table = &tables->items[i];
         job->rows = 0;

@@ -84,9 +84,11 @@ static enum store_result check_repeat(struct writer *writer, struct store_submis
 static bool is_full(struct writer *writer, const struct target *target)
 {
     int64_t room = writer->rules.max_endpoint_backlog - target->waiting;
+    if (room <= 0 || target->has_queue) {
+        return true;
+    }
     /* Direct deliveries are counted only when there are enough of them to matter. */
-    return target->has_queue ||
-           (writer->ledger.direct >= room && counters_direct(writer, target->key) >= room);
+    return writer->ledger.direct >= room && counters_direct(writer, target->key) >= room;
 }
 
 static enum store_result check_room(struct writer *writer,

@@ -54,14 +54,13 @@ static void find_present_rows(struct taking *taking)
     }
 }
 
-static const struct sql_bulk DELETE_ROW = {
-    .many_rows = "DELETE FROM inbox USING unnest(?1, ?2) AS taken (waits_for, position)"
-                 " WHERE inbox.waits_for = taken.waits_for AND inbox.position = taken.position"};
+/* Not a join, which would walk a full inbox if it was empty when the server last counted it. */
+#define THESE_ROWS " WHERE waits_for = ANY(?1) AND position = ANY(?2)"
+
+static const struct sql_bulk DELETE_ROW = {.many_rows = "DELETE FROM inbox" THESE_ROWS};
 
 static const struct sql_bulk MAKE_ROW_WAIT = {
-    .many_rows = "UPDATE inbox SET waits_for = moved.endpoint_key"
-                 " FROM unnest(?1, ?2, ?3) AS moved (waits_for, position, endpoint_key)"
-                 " WHERE inbox.waits_for = moved.waits_for AND inbox.position = moved.position"};
+    .many_rows = "UPDATE inbox SET waits_for = (?3)[array_position(?2, position)]" THESE_ROWS};
 
 static const struct sql_bulk INSERT_REFUSAL =
     SQL_BULK_INSERT("refusal (key, event_key, nonce, refused_ms, code, reason, envelope, masked)",
