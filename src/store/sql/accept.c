@@ -3,83 +3,21 @@
 #include "counters.h"
 #include "credential.h"
 #include "endpoint.h"
-#include "family.h"
 #include "inbox.h"
 #include "look_ahead.h"
 #include "operations.h"
+#include "repeat.h"
 #include "sweep.h"
 #include "wakeups.h"
 
 #include "hookline/base/id.h"
-#include "hookline/base/mem.h"
 #include "hookline/base/number.h"
-#include "hookline/crypto/crypto.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* Behind an endpoint's backlog of the first size, or with the second number in memory already, the
  * scheduler would only hand a direct delivery back. */
 enum { DIRECT_MAX_WAITING = 1024, DIRECT_MAX_IN_ALL = 16384 };
-
-/* Half of a SHA-256 is plenty to tell a repeat from a mistake. */
-struct fingerprint {
-    char bytes[16];
-};
-
-static struct fingerprint fingerprint_of(const struct store_submission *submission)
-{
-    const struct event *event = submission->event;
-    const char *destination = submission->route == ROUTE_URL       ? event->url
-                              : submission->route == ROUTE_FAN_OUT ? event->type
-                                                                   : submission->destination;
-    char route = (char)submission->route;
-    const struct span parts[] = {{&route, 1},
-                                 span_of(destination != NULL ? destination : ""),
-                                 {"", 1},
-                                 {event->body, event->body_size}};
-
-    struct fingerprint fingerprint;
-    memcpy(fingerprint.bytes, crypto_sha256(parts, COUNT_OF(parts)).bytes, sizeof fingerprint);
-    return fingerprint;
-}
-
-/* Marks the submission as a duplicate, or refuses it, if its key was in use when it was handed in.
- */
-static enum store_result check_repeat(struct writer *writer, struct store_submission *submission,
-                                      struct arrival *arrival,
-                                      const struct fingerprint *fingerprint)
-{
-    struct event *event = submission->event;
-    int64_t at_ms = arrival != NULL ? arrival->key >> ID_COUNTER_BITS : writer->now_ms;
-    struct sql_row *row = sql_query(
-        writer->sql,
-        "SELECT key, nonce, created_ms, delivery_count, fingerprint = ?3, " STORED_MS " FROM event"
-        " WHERE idempotency_key = ?1 AND tenant = ?2 ORDER BY key DESC LIMIT 1",
-        SQL_WITH(sql_text(event->idempotency_key), sql_text(event->tenant),
-                 sql_blob((struct span){fingerprint->bytes, sizeof fingerprint->bytes})));
-    struct sql_row *reservation =
-        inbox_find_reservation(writer, event, arrival != NULL ? arrival->position : INT64_MAX);
-
-    enum store_result result = STORE_OK;
-    if (sql_next(writer->sql, row) &&
-        at_ms - sql_column_int(row, 5) < writer->rules.idempotency_window_ms) {
-        event->key = sql_column_int(row, 0);
-        event->nonce = (uint32_t)sql_column_int(row, 1);
-        event->created_ms = sql_column_int(row, 2);
-        submission->deliveries = sql_column_int(row, 3);
-        submission->duplicate = true;
-        result = sql_column_int(row, 4) ? STORE_OK : STORE_CONFLICT;
-    } else if (sql_next(writer->sql, reservation)) {
-        result = STORE_RESERVED;
-        if (arrival != NULL) {
-            arrival->waits_for = sql_column_int(reservation, 0);
-        }
-    }
-    sql_finish(row);
-    sql_finish(reservation);
-    return result;
-}
 
 static bool is_full(struct writer *writer, const struct target *target)
 {
@@ -250,11 +188,11 @@ enum store_result accept_one(struct writer *writer, struct store_submission *sub
 
     /* A repeat is recognised even if its endpoint has been deleted since. */
     enum store_result result = route_find(writer, submission, targets);
-    if (submission->event->idempotency_key != NULL && submission->event->tenant != NULL) {
-        fingerprint = fingerprint_of(submission);
+    if (repeat_is_possible(submission->event)) {
+        fingerprint = repeat_fingerprint(submission);
         enum store_result as_repeat = arrival != NULL && arrival->is_original
                                           ? STORE_OK
-                                          : check_repeat(writer, submission, arrival, &fingerprint);
+                                          : repeat_check(writer, submission, arrival, &fingerprint);
         result = submission->duplicate || as_repeat != STORE_OK ? as_repeat : result;
     }
     if (result != STORE_OK || submission->duplicate) {

@@ -21,19 +21,6 @@ void inbox_publish_rules(struct writer *writer)
     }
 }
 
-struct sql_row *inbox_find_reservation(struct writer *writer, const struct event *event,
-                                       int64_t position)
-{
-    if (!sql_is_remote(writer->sql)) {
-        return NULL;
-    }
-    return sql_query(
-        writer->sql,
-        "SELECT waits_for FROM inbox WHERE idempotency_key = ?1 AND tenant = ?2"
-        " AND NOT is_repeat AND +position < ?3",
-        SQL_WITH(sql_text(event->idempotency_key), sql_text(event->tenant), sql_int(position)));
-}
-
 bool inbox_has_queue(struct writer *writer, int64_t endpoint_key, int64_t position)
 {
     return sql_scalar(writer->sql,

@@ -10,11 +10,6 @@
 /* Tells hookline.enqueue of the writer's rules. */
 void inbox_publish_rules(struct writer *writer);
 
-/* Starts a query for the `waits_for` of the row before `position` that has reserved the event's
- * idempotency key. It may return NULL. */
-struct sql_row *inbox_find_reservation(struct writer *writer, const struct event *event,
-                                       int64_t position);
-
 /* True if a row before `position` waits for the endpoint. */
 bool inbox_has_queue(struct writer *writer, int64_t endpoint_key, int64_t position);
 

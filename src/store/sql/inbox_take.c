@@ -2,7 +2,6 @@
  * what it became, so it is taken once whatever fails. Writer thread. */
 #include "accept.h"
 #include "inbox.h"
-#include "look_ahead.h"
 #include "operations.h"
 #include "wakeups.h"
 
@@ -145,7 +144,7 @@ static void look_ahead(struct writer *writer, const struct inbox_portion *portio
 {
     for (size_t i = 0; i < portion->count; i++) {
         if (portion->rows[i].refusal.code == NULL) {
-            look_ahead_at_event(writer, portion->rows[i].parsed.items);
+            route_expect(writer, portion->rows[i].parsed.items);
         }
     }
 }

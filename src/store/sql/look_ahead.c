@@ -1,12 +1,15 @@
 /* The queries that accepting is about to make. Writer thread. */
 #include "look_ahead.h"
-#include "route.h"
+#include "repeat.h"
 
 #include "hookline/base/mem.h"
 
-void look_ahead_at_event(struct writer *writer, const struct store_submission *submission)
+static void look_ahead_at_event(struct writer *writer, const struct store_submission *submission)
 {
     route_expect(writer, submission);
+    if (repeat_is_possible(submission->event)) {
+        repeat_expect(writer, submission->event);
+    }
 }
 
 static void look_at_single_events(struct writer *writer, const struct store_request *first)

@@ -5,7 +5,5 @@
 
 #include "hookline/store/accept.h"
 
-void look_ahead_at_event(struct writer *writer, const struct store_submission *submission);
-
 /* For a batch, its events. For one event, also the single events that follow in its transaction. */
 void look_ahead_from(struct writer *writer, const struct store_accept *accept);
