@@ -2,8 +2,11 @@
 
 TESTS ?= tests/e2e
 
-# sqlite, postgres, both, or either, which takes each end-to-end test on one of the two.
-STORE ?= sqlite
+# Where the tests run: sqlite, postgres or both. `either` takes each end-to-end test on one of the
+# two, and `other` on the one that `either` leaves.
+STORE := both
+sanitize tsan: STORE := either
+torture: STORE := sqlite
 
 # A sanitizer can tell nothing about the package, a generated client or the dashboard's scripts.
 MARKS := not torture$(if $(filter -fsanitize=%,$(CFLAGS)), and not tooling)
@@ -43,13 +46,13 @@ test: ## Install missing packages, build, and run every test
 	@$(MAKE) --no-print-directory e2e
 
 sanitize: ## The same under AddressSanitizer and UndefinedBehaviorSanitizer
-	@UBSAN_OPTIONS=print_stacktrace=1 $(MAKE) --no-print-directory test \
+	@UBSAN_OPTIONS=print_stacktrace=1 $(MAKE) --no-print-directory test STORE=$(STORE) \
 		BUILD=$(BUILD)/sanitize CFLAGS='-O0 -g1 $(SANITIZERS)'
 
 tsan: ## Run the end-to-end tests under ThreadSanitizer
 	@$(TOOLS)/packages install build run deb test
 	@$(MAKE) $(IN_PARALLEL) all preloads $(WITH_TSAN)
-	@$(MAKE) --no-print-directory e2e $(WITH_TSAN)
+	@$(MAKE) --no-print-directory e2e $(WITH_TSAN) STORE=$(STORE)
 
 programs: all $(UNIT_PROGRAMS) preloads
 
@@ -89,6 +92,9 @@ $(UNIT_PROGRAMS): %: %.o $$(filter $$(@D)/$$(PERCENT),$(SUPPORT_OBJECTS)) $(ARCH
 	$(call say,link) $(LINK) -o $@ $^ $(LDLIBS) -lcmocka -lpq
 
 $(BUILD)/tests/unit/store/database_postgres.%: private INCLUDES += -isystem $(shell pg_config --includedir)
+
+# Optimising the tests' own code would take longer than running it.
+$(UNIT_PROGRAMS:=.o) $(SUPPORT_OBJECTS): private COMPILE += -O0 -U_FORTIFY_SOURCE
 
 # A shim is loaded ahead of the sanitizers' run time, so it is built without them.
 $(BUILD)/tests/preload/%.so: tests/preload/%.c $(wildcard tests/preload/*.h) $(BUILD)/flags

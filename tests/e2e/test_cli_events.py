@@ -115,7 +115,7 @@ def test_users_text_cannot_steer_a_terminal(daemon, receivers):
             assert "\nforged" not in terminal.screen
 
 
-def test_status_leads_with_what_is_wrong(daemons, receivers):
+def test_status_leads_with_what_is_wrong(daemons, receivers, store):
     daemon = daemons(NO_RETRY_SOON | {"breaker.cooldown": "5m"})
     assert "Nothing needs attention." in daemon.cli("status").stdout
     daemon.add_endpoint(receivers(503).url(), id="down")
@@ -124,7 +124,8 @@ def test_status_leads_with_what_is_wrong(daemons, receivers):
     wait_until(lambda: daemon.endpoint("down")["breaker"] == "open")
     shown = daemon.cli("status").stdout
     assert "! 1 breaker is open" in shown and "! 1 dead letter" in shown
-    assert "8 under 5m" in shown and "1 rejected" in shown and " free; database " in shown
+    assert "8 under 5m" in shown and "1 rejected" in shown
+    assert (" free; database " in shown) == (store == "sqlite")
     assert re.search(r"^  down +8 +\S+ +breaker +http:\S+ +503$", shown, re.M)
 
 

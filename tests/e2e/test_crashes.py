@@ -1,12 +1,9 @@
 """SIGKILL and power cuts under load, with retries, ordering, replay and retention running."""
 
 import pytest
+from support import sizes
 from support.power import Power
 from support.trial import Trial
-
-
-def sizes(quick, long):
-    return [quick, pytest.param(long, marks=pytest.mark.torture)]
 
 
 @pytest.mark.parametrize("kills", sizes(12, 1000))

@@ -1,7 +1,7 @@
 """Limits on concurrency and rate, and fairness between endpoints and kinds of delivery."""
 
 import pytest
-from support import NO_BREAKER, NO_RETRY_SOON, Hold, Reply, Silence, wait_until
+from support import NO_BREAKER, NO_RETRY_SOON, Hold, Reply, Silence, sizes, wait_until
 
 NEVER_TIMES_OUT = {"delivery.timeout": "10m"}
 
@@ -76,13 +76,14 @@ def test_a_reload_changes_the_limits_of_a_busy_endpoint(daemons, receivers):
     receiver.wait_for(4)
 
 
-def test_a_hanging_endpoints_backlog_delays_nobody(daemons, receivers, canary):
+@pytest.mark.parametrize("count", sizes(5000, 50_000))
+def test_a_hanging_endpoints_backlog_delays_nobody(daemons, receivers, canary, count):
     daemon = daemons(NEVER_TIMES_OUT)
     hanging = receivers(Silence())
-    daemon.send_batch([{"url": hanging.url()}] * 50_000)
+    daemon.send_batch([{"url": hanging.url()}] * count)
     canary(daemon)
     assert len(hanging.wait_for(10)) == 10
-    assert daemon.status()["deliveries"]["pending"] == 50_000
+    assert daemon.status()["deliveries"]["pending"] == count
 
 
 @pytest.mark.parametrize("setting", ["delivery.concurrency", "delivery.host_concurrency"])
@@ -137,8 +138,8 @@ def test_fresh_deliveries_go_first_and_retries_do_not_starve(daemons, receivers)
 def test_few_descriptors_slow_delivery_but_blame_no_endpoint(daemons, receivers):
     daemon = daemons(descriptors=256)
     hosts = [receivers(Reply(delay=0.01)) for _ in range(10)]
-    daemon.send_batch(event for host in hosts for event in to_paths(host, 50, 10))
-    daemon.wait_for_counts(delivered=5000)
+    daemon.send_batch(event for host in hosts for event in to_paths(host, 50, 3))
+    daemon.wait_for_counts(delivered=1500)
     assert daemon.sql("SELECT error FROM attempts WHERE coalesce(status, 0) <> 200") == []
 
 

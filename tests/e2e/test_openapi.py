@@ -241,6 +241,7 @@ def run_tool(folder, name, *arguments):
 
 
 @pytest.mark.tooling
+@pytest.mark.one_store
 def test_a_generated_client_compiles_and_sends_an_event(daemons, receiver, tmp_path):
     daemon = daemons(WITH_TOKENS)
     (tmp_path / "openapi.json").write_bytes(daemon.get("/openapi.json").body)

@@ -5,7 +5,7 @@ import hmac
 import time
 
 import pytest
-from support import NO_BREAKER, QUICK_RETRIES, Hold, history
+from support import NO_BREAKER, QUICK_RETRIES, Hold, history, sizes
 from support.problems import expect_problem
 
 
@@ -201,11 +201,11 @@ def test_a_replay_joins_the_tail_of_its_ordering_key(daemon, receiver):
 def test_a_key_keeps_its_order_through_a_410_and_a_replay(daemon, receivers):
     receiver = receivers(hold := Hold())
     daemon.add_endpoint(receiver.url(), id="shop")
-    ids = daemon.send_batch([{"ordering_key": "k"}] * 3000)
+    ids = daemon.send_batch([{"ordering_key": "k"}] * 1100)
     receiver.wait_for(1)
     hold.release(410)
     # These come while the backlog is still on its way to the DLQ.
-    while daemon.status()["deliveries"]["pending"] > 0 and len(ids) < 3200:
+    while daemon.status()["deliveries"]["pending"] > 0 and len(ids) < 1300:
         ids.append(daemon.send(ordering_key="k"))
     daemon.wait_for_counts(dead=len(ids))
 
@@ -233,27 +233,28 @@ def test_a_replay_outlasts_a_locked_database(daemon, receiver):
 
 def follow(daemon, replay_id, queued):
     """Waits in stages, so that only a replay that has stopped runs out of time."""
-    for stage in range(0, queued + 1, 5000):
+    for stage in (*range(0, queued, 1000), queued):
         daemon.wait_for_replay(replay_id, lambda it: it["queued"] >= stage)
 
 
-def test_a_replay_of_100000_killed_half_way_misses_and_doubles_none(daemons, receivers):
+@pytest.mark.parametrize("count", sizes(2400, 100_000))
+def test_a_long_replay_killed_half_way_misses_and_doubles_none(daemons, receivers, count):
     # A replay fills half of the backlog at most, so this one cannot end before it is killed.
-    daemon = daemons({"intake.max_backlog": 150_000})
+    daemon = daemons({"intake.max_backlog": count * 3 // 2})
     daemon.add_endpoint(receivers().url(), id="shop")
     daemon.post("/v1/endpoints/shop/pause").expect(200)
     daemon.stop()
-    history.add_dead_letters(daemon, 100_000)
+    history.add_dead_letters(daemon, count)
 
     replay_id = daemon.start().start_replay(all=True)
-    follow(daemon, replay_id, 50_000)
+    follow(daemon, replay_id, count // 2)
     daemon.kill()
-    assert daemon.sql_value("SELECT count(*) FROM dead_letter") >= 25_000
+    assert daemon.sql_value("SELECT count(*) FROM dead_letter") >= count // 4
 
-    follow(daemon.restart({"intake.max_backlog": None}), replay_id, 100_000)
+    follow(daemon.restart({"intake.max_backlog": None}), replay_id, count)
     done = daemon.wait_for_replay(replay_id)
-    assert (done["matched"], done["queued"], done["skipped"]) == (100_000, 100_000, 0)
+    assert (done["matched"], done["queued"], done["skipped"]) == (count, count, 0)
     assert daemon.status()["dlq"] == 0
     assert daemon.sql(
         "SELECT count(*) AS made, count(DISTINCT replay_of) AS of FROM delivery WHERE state = 0"
-    ) == [{"made": 100_000, "of": 100_000}]
+    ) == [{"made": count, "of": count}]

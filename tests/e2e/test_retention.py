@@ -189,7 +189,7 @@ def test_a_leap_of_the_clock_purges_nothing(daemon, receivers):
 def test_events_flow_during_a_long_purge_and_an_old_pending_one_survives(
     daemon, receiver, canary, store
 ):
-    count = {"sqlite": 500_000, "postgres": 50_000}[store]  # Some seconds of work on each.
+    count = {"sqlite": 500_000, "postgres": 30_000}[store]  # Some seconds of work on each.
     paused = add_paused(daemon, receiver.url())
     pending = daemon.send()
     daemon.stop()

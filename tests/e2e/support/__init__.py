@@ -36,6 +36,7 @@
 | openapi      | Checking requests and answers against the OpenAPI description   |
 | usage        | The memory, CPU time and descriptors that a daemon uses         |
 | crowd        | Many connections that idle or dribble                           |
+| sizes        | Tests that `make test` runs small, and `make torture` large     |
 | wait         | Waiting for conditions                                          |
 """
 
@@ -47,6 +48,7 @@ from .program import BINARY, BUILD, ROOT, clean_environment, run_hookline
 from .receiver import Receiver
 from .replies import Endless, Hold, Raw, Reply, Reset, Silence
 from .settings import NO_BREAKER, NO_RETRY_SOON, QUICK_RETRIES
+from .sizes import sizes
 from .wait import PATIENCE_S, wait_until
 
 __all__ = [
@@ -71,5 +73,6 @@ __all__ = [
     "clean_environment",
     "run_hookline",
     "run_node",
+    "sizes",
     "wait_until",
 ]

@@ -1,8 +1,10 @@
 """A pytest plugin: on which stores each test runs, and the fixtures for PostgreSQL.
 
 $HOOKLINE_STORE says where a test that uses `daemons` runs: on `sqlite` (the default), `postgres`,
-`both`, or `either`, which picks one by the test's name. A test marked `sqlite` never runs on
-PostgreSQL. One that asks for a fixture of this file runs once, whatever the setting.
+`both`, or `either`, which picks one by the test's name. `other` is the one that `either` leaves.
+
+A test marked `sqlite` never runs on PostgreSQL. One that asks for `postgres` or `private_postgres`
+runs once, whatever the setting.
 """
 
 import contextlib
@@ -17,13 +19,15 @@ from .postgres import PostgresDatabases
 from .postgres_server import Server
 
 STORES = ["sqlite", "postgres"]
+CHOICES = [*STORES, "both", "either", "other"]
 SETTING = os.environ.get("HOOKLINE_STORE") or "sqlite"
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "sqlite: it is about SQLite's own files")
-    if SETTING not in (*STORES, "both", "either"):
-        raise pytest.UsageError(f"the store is sqlite, postgres, both or either, not {SETTING}")
+    config.addinivalue_line("markers", "one_store: it is slow, and the store makes no difference")
+    if SETTING not in CHOICES:
+        raise pytest.UsageError(f"the store is one of {', '.join(CHOICES)}, not {SETTING}")
 
 
 def pytest_generate_tests(metafunc):
@@ -32,16 +36,22 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("store", STORES[:1] if only_sqlite else STORES)
 
 
-def is_wanted(item):
-    parameters = item.callspec.params if hasattr(item, "callspec") else {}
-    if "store" not in parameters or SETTING == "both":
-        return True
-    store = parameters["store"]
-    if SETTING != "either":
-        return store == SETTING
+def picked_store(item):
     name_on_both = re.sub("|".join(STORES), "", item.name)
-    pick = zlib.crc32(name_on_both.encode()) % len(STORES)
-    return store == STORES[pick] or bool(item.get_closest_marker("sqlite"))
+    return STORES[zlib.crc32(name_on_both.encode()) % len(STORES)]
+
+
+def is_wanted(item):
+    store = item.callspec.params.get("store") if hasattr(item, "callspec") else None
+    marks = {mark.name for mark in item.iter_markers()}
+    if SETTING in STORES:
+        return store in (None, SETTING)
+    if store is None or "sqlite" in marks:
+        return True
+    if SETTING == "either" or "one_store" in marks:
+        return store == picked_store(item)
+    # `either` is the setting of the sanitizers, which leave out the tests of tooling.
+    return SETTING == "both" or "tooling" in marks or store != picked_store(item)
 
 
 def pytest_collection_modifyitems(config, items):
