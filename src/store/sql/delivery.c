@@ -72,23 +72,29 @@ void delivery_ask_revisit(struct writer *writer, int64_t event_key, int64_t ende
     }
 }
 
-int64_t delivery_of_dead_letter(struct writer *writer, int64_t letter_key)
+void delivery_leave_dlq(struct writer *writer, const struct delivery_row *row)
 {
-    return sql_scalar(writer->sql, "SELECT delivery_key FROM dead_letter WHERE key = ?1",
-                      SQL_WITH(sql_int(letter_key)), 0);
+    sql_run(writer->sql, "DELETE FROM dead_letter WHERE delivery_key = ?1",
+            SQL_WITH(sql_int(row->key)));
+    counters_move_dead_letter(writer, row->endpoint_key, row->reason, false);
+    delivery_ask_revisit(writer, row->event_key, 0);
 }
 
-bool delivery_leave_dlq(struct writer *writer, int64_t key)
+bool delivery_delete_dead_letter(struct writer *writer, int64_t letter_key)
 {
     struct delivery_row row;
-    if (!delivery_read(writer, key, &row) ||
-        sql_change(writer->sql, "DELETE FROM dead_letter WHERE delivery_key = ?1",
-                   SQL_WITH(sql_int(key))) == 0) {
-        return false;
+    bool found = delivery_read_dead_letter(writer, letter_key, &row);
+    if (found) {
+        delivery_leave_dlq(writer, &row);
     }
-    counters_move_dead_letter(writer, row.endpoint_key, row.reason, false);
-    delivery_ask_revisit(writer, row.event_key, 0);
-    return true;
+    return found;
+}
+
+static bool is_in_dlq(struct writer *writer, const struct delivery_row *row)
+{
+    return row->state == DELIVERY_DEAD &&
+           sql_scalar(writer->sql, "SELECT 1 FROM dead_letter WHERE delivery_key = ?1",
+                      SQL_WITH(sql_int(row->key)), 0) != 0;
 }
 
 /* Does what follows from a row's having just taken its state. */
@@ -137,8 +143,8 @@ void delivery_insert(struct writer *writer, struct delivery_row *row, const char
 static void rewrite(struct writer *writer, const struct delivery_row *before,
                     const struct delivery_row *after)
 {
-    if (before->state == DELIVERY_DEAD && after->state != DELIVERY_DEAD) {
-        delivery_leave_dlq(writer, before->key);
+    if (after->state != DELIVERY_DEAD && is_in_dlq(writer, before)) {
+        delivery_leave_dlq(writer, before);
     }
     sql_run_bulk(writer->sql, &UPDATE_DELIVERY,
                  SQL_WITH(sql_int(after->key), sql_int(after->state), sql_int(after->reason),

@@ -61,11 +61,14 @@ bool delivery_drain(struct writer *writer, int64_t endpoint_key, enum endpoint_s
 /* Moves a direct delivery to LANE_FRESH. Changes no other. */
 void delivery_park(struct writer *writer, int64_t key);
 
-/* The key of a dead letter's delivery, or 0 if it has left the DLQ. */
-int64_t delivery_of_dead_letter(struct writer *writer, int64_t letter_key);
+/* Reads the delivery that has this key in the DLQ. False if it has left. */
+bool delivery_read_dead_letter(struct writer *writer, int64_t letter_key, struct delivery_row *row);
 
-/* Takes a delivery out of the DLQ; its row stays dead. False if it was not there. */
-bool delivery_leave_dlq(struct writer *writer, int64_t key);
+/* Takes a delivery that is in the DLQ out of it; its row stays dead. */
+void delivery_leave_dlq(struct writer *writer, const struct delivery_row *row);
+
+/* Both of those in turn. */
+bool delivery_delete_dead_letter(struct writer *writer, int64_t letter_key);
 
 /* Has retention judge an event again, if it has passed it already. */
 void delivery_ask_revisit(struct writer *writer, int64_t event_key, int64_t ended_ms);

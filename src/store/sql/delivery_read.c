@@ -49,20 +49,31 @@ static bool take_read_ahead(struct writer *writer, int64_t key, struct delivery_
     return true;
 }
 
-bool delivery_read(struct writer *writer, int64_t key, struct delivery_row *row)
+static bool read_one(struct writer *writer, const char *query, int64_t key,
+                     struct delivery_row *row)
 {
-    if (take_read_ahead(writer, key, row)) {
-        return true;
-    }
-    struct sql_row *found =
-        sql_query(writer->sql, "SELECT " DELIVERY_COLUMNS " FROM delivery AS d WHERE d.key = ?1",
-                  SQL_WITH(sql_int(key)));
+    struct sql_row *found = sql_query(writer->sql, query, SQL_WITH(sql_int(key)));
     if (!sql_next(writer->sql, found)) {
         return false;
     }
     *row = delivery_from_columns(found);
     sql_finish(found);
     return true;
+}
+
+bool delivery_read(struct writer *writer, int64_t key, struct delivery_row *row)
+{
+    return take_read_ahead(writer, key, row) ||
+           read_one(writer, "SELECT " DELIVERY_COLUMNS " FROM delivery AS d WHERE d.key = ?1", key,
+                    row);
+}
+
+bool delivery_read_dead_letter(struct writer *writer, int64_t letter_key, struct delivery_row *row)
+{
+    return read_one(writer,
+                    "SELECT " DELIVERY_COLUMNS " FROM delivery AS d"
+                    " WHERE d.key = (SELECT delivery_key FROM dead_letter WHERE key = ?1)",
+                    letter_key, row);
 }
 
 void delivery_read_ahead(struct writer *writer, const int64_t *keys, size_t count)

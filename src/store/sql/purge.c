@@ -35,8 +35,7 @@ static bool expire_dead_letters(struct writer *writer, struct store_purge *purge
         return false;
     }
     for (size_t i = 0; i < letters.count; i++) {
-        purge->dead_letters +=
-            delivery_leave_dlq(writer, delivery_of_dead_letter(writer, letters.keys[i]));
+        purge->dead_letters += delivery_delete_dead_letter(writer, letters.keys[i]);
     }
     return true;
 }

@@ -134,22 +134,23 @@ static void queue_again(struct writer *writer, const struct delivery_row *old,
     };
     delivery_insert(writer, &row, source->ordering_key);
     if (old->state == DELIVERY_DEAD) {
-        delivery_leave_dlq(writer, old->key);
+        delivery_leave_dlq(writer, old);
     }
 }
 
 enum fate { QUEUED, SKIPPED, NOT_COVERED, NEEDS_ROOM };
 
-/* Returns the delivery's key, or 0 if the row is gone, or was not yet delivered at the start. */
-static int64_t covered_delivery(struct writer *writer, const struct store_replay *replay,
-                                int64_t key)
+/* False if the row is gone, or was not yet delivered at the start. */
+static bool read_covered(struct writer *writer, const struct store_replay *replay, int64_t key,
+                         struct delivery_row *row)
 {
     if (replay->bulk.rows == ROWS_DEAD_LETTERS) {
-        return delivery_of_dead_letter(writer, key);
+        return delivery_read_dead_letter(writer, key, row);
     }
     /* The time in a key never goes back, as the clock may have since the delivery. */
-    return sql_scalar(writer->sql, "SELECT key FROM delivery WHERE key = ?1 AND finished_ms <= ?2",
-                      SQL_WITH(sql_int(key), sql_int(replay->key >> ID_COUNTER_BITS)), 0);
+    return sql_scalar(writer->sql, "SELECT 1 FROM delivery WHERE key = ?1 AND finished_ms <= ?2",
+                      SQL_WITH(sql_int(key), sql_int(replay->key >> ID_COUNTER_BITS)), 0) != 0 &&
+           delivery_read(writer, key, row);
 }
 
 /* An earlier resend matches along with its original, so each repeat would double the copies. */
@@ -168,7 +169,7 @@ static bool is_resent_already(struct writer *writer, const struct store_replay *
 static enum fate replay_row(struct writer *writer, const struct store_replay *replay, int64_t key)
 {
     struct delivery_row old;
-    if (!delivery_read(writer, covered_delivery(writer, replay, key), &old)) {
+    if (!read_covered(writer, replay, key, &old)) {
         return NOT_COVERED;
     }
     struct source source = read_source(writer, &old);

@@ -20,7 +20,7 @@ void bulk_discard_run(struct writer *writer, struct store_request *request)
 {
     struct store_bulk *bulk = (struct store_bulk *)request;
     for (size_t i = 0; i < bulk->key_count; i++) {
-        bulk->changed += delivery_leave_dlq(writer, delivery_of_dead_letter(writer, bulk->keys[i]));
+        bulk->changed += delivery_delete_dead_letter(writer, bulk->keys[i]);
     }
 }
 
