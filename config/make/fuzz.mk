@@ -40,7 +40,7 @@ $(REPLAY_RUNS): $(FUZZ)/replay_%.run: $(FUZZ)/replay_% $(FUZZ)/seeds/%
 	@$< $(FUZZ)/seeds/$*/*
 
 $(REPLAY_PROGRAMS): $(FUZZ)/replay_%: $(FUZZ)/fuzz_%.o $(FUZZ)/fuzz.o $(FUZZ)/replay.o $(ARCHIVE)
-	$(call say,link) $(LINK) -o $@ $^ $(LDLIBS)
+	$(call say,link) $(TEST_LINK) -o $@ $^ $(LDLIBS)
 
 # Each line of a seed file is one input, with printf's escapes.
 $(FUZZ)/seeds/%: tests/fuzz/seeds/%.txt

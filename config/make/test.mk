@@ -3,7 +3,7 @@
 TESTS ?= tests/e2e
 
 # Where the tests run: sqlite, postgres or both. `either` takes each end-to-end test on one of the
-# two, and `other` on the one that `either` leaves.
+# two, and `rest` takes what `make sanitize` leaves.
 STORE := both
 sanitize tsan: STORE := either
 torture: STORE := sqlite
@@ -21,6 +21,9 @@ WITH_POSTGRES := $(if $(HOOKLINE_POSTGRES),,$(PYTHON) -I tests/e2e/support/postg
 # Without cached bytecode, every worker would compile every test.
 PYTEST = PYTHONDONTWRITEBYTECODE= HOOKLINE_BUILD='$(abspath $(BUILD))' HOOKLINE_STORE=$(STORE) \
 	$(WITH_POSTGRES) $(PYTHON) -m pytest -n $(WORKERS)
+
+# There are many test programs, and gold links one in less than half the time.
+TEST_LINK := $(LINK) $(if $(shell command -v ld.gold),-fuse-ld=gold)
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 WITH_TSAN := BUILD=$(BUILD)/tsan CFLAGS='-O1 -g -fsanitize=thread'
@@ -89,9 +92,7 @@ $(NODE_MODULES): tests/package-lock.json
 PERCENT := %
 .SECONDEXPANSION:
 $(UNIT_PROGRAMS): %: %.o $$(filter $$(@D)/$$(PERCENT),$(SUPPORT_OBJECTS)) $(ARCHIVE)
-	$(call say,link) $(LINK) -o $@ $^ $(LDLIBS) -lcmocka -lpq
-
-$(BUILD)/tests/unit/store/database_postgres.%: private INCLUDES += -isystem $(shell pg_config --includedir)
+	$(call say,link) $(TEST_LINK) -o $@ $^ $(LDLIBS) -lcmocka
 
 # Optimising the tests' own code would take longer than running it.
 $(UNIT_PROGRAMS:=.o) $(SUPPORT_OBJECTS): private COMPILE += -O0 -U_FORTIFY_SOURCE

@@ -1,10 +1,10 @@
 """A pytest plugin: on which stores each test runs, and the fixtures for PostgreSQL.
 
 $HOOKLINE_STORE says where a test that uses `daemons` runs: on `sqlite` (the default), `postgres`,
-`both`, or `either`, which picks one by the test's name. `other` is the one that `either` leaves.
+`both`, or `either`, which picks one by the test's name. A test marked `sqlite` never runs on
+PostgreSQL, and one that asks for `postgres` or `private_postgres` runs once.
 
-A test marked `sqlite` never runs on PostgreSQL. One that asks for `postgres` or `private_postgres`
-runs once, whatever the setting.
+`rest` is whatever `both` runs and `make sanitize` does not.
 """
 
 import contextlib
@@ -19,7 +19,7 @@ from .postgres import PostgresDatabases
 from .postgres_server import Server
 
 STORES = ["sqlite", "postgres"]
-CHOICES = [*STORES, "both", "either", "other"]
+CHOICES = [*STORES, "both", "either", "rest"]
 SETTING = os.environ.get("HOOKLINE_STORE") or "sqlite"
 
 
@@ -44,14 +44,13 @@ def picked_store(item):
 def is_wanted(item):
     store = item.callspec.params.get("store") if hasattr(item, "callspec") else None
     marks = {mark.name for mark in item.iter_markers()}
-    if SETTING in STORES:
-        return store in (None, SETTING)
-    if store is None or "sqlite" in marks:
-        return True
-    if SETTING == "either" or "one_store" in marks:
-        return store == picked_store(item)
-    # `either` is the setting of the sanitizers, which leave out the tests of tooling.
-    return SETTING == "both" or "tooling" in marks or store != picked_store(item)
+    in_either = store in (None, picked_store(item)) or "sqlite" in marks
+    in_both = in_either or "one_store" not in marks
+    return {
+        "both": in_both,
+        "either": in_either,
+        "rest": in_both and (not in_either or "tooling" in marks),
+    }.get(SETTING, store in (None, SETTING))
 
 
 def pytest_collection_modifyitems(config, items):
