@@ -12,7 +12,16 @@
 #define SPACES " \t\r\n"
 #define PUNCTUATION "{}[]:," SPACES
 
-enum field_kind { FIELD_OTHER, FIELD_URL, FIELD_HEADERS };
+enum field_kind { FIELD_OTHER, FIELD_URL, FIELD_HEADERS, FIELD_SECRET };
+
+/* By a word in the field's name. No envelope takes the last four, but senders try them. */
+static const struct {
+    const char *word;
+    enum field_kind kind;
+} KINDS[] = {
+    {"header", FIELD_HEADERS}, {"url", FIELD_URL},         {"secret", FIELD_SECRET},
+    {"token", FIELD_SECRET},   {"password", FIELD_SECRET}, {"authorization", FIELD_SECRET},
+};
 
 struct masking {
     struct buf out;
@@ -43,9 +52,10 @@ static struct span unquote(struct span token)
 static enum field_kind kind_of_field(struct span name)
 {
     char *text = mem_copy(name.data, name.size);
-    enum field_kind kind = strcasestr(text, "header") != NULL ? FIELD_HEADERS
-                           : strcasestr(text, "url") != NULL  ? FIELD_URL
-                                                              : FIELD_OTHER;
+    enum field_kind kind = FIELD_OTHER;
+    for (size_t i = 0; i < COUNT_OF(KINDS) && kind == FIELD_OTHER; i++) {
+        kind = strcasestr(text, KINDS[i].word) != NULL ? KINDS[i].kind : FIELD_OTHER;
+    }
     free(text);
     return kind;
 }
@@ -70,9 +80,12 @@ static char *unescape_slashes(struct span text)
     return buf_take(&out);
 }
 
-/* In what is no URL, nobody can tell where a password ends. */
+/* In what is no URL, or has an escaped '@', nobody can tell where a password ends. */
 static bool may_hide_password(const char *text)
 {
+    if (strstr(text, "\\u0040") != NULL) {
+        return true;
+    }
     struct url url = {0};
     struct error ignored;
     bool doubtful = strchr(text, '@') != NULL && !url_parse(text, &url, &ignored);
@@ -120,6 +133,8 @@ static void append_token(struct masking *masking, struct span token)
         append_header_part(masking, token, is_name);
     } else if (masking->field == FIELD_URL) {
         append_url(masking, token);
+    } else if (masking->field == FIELD_SECRET && !is_name) {
+        append_instead(masking, MASK);
     } else {
         buf_append(&masking->out, token.data, token.size);
     }

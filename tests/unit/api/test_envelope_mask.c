@@ -19,6 +19,9 @@ static void test_credentials_are_masked(void **state)
         {"{\"headers\":{\"X-Key\":12,\"X-Team\":\"a\\\"\",\"Cookie\":\"c\"},\"payload\":\"p\"}",
          "{\"headers\":{\"X-Key\":\"***\",\"X-Team\":\"a\\\"\",\"Cookie\":\"***\"},\"payload\":"
          "\"p\"}"},
+        {"{\"url\":\"https://u:p\\u0040a.example\"}", "{\"url\":\"***\"}"},
+        {"{\"signingSecret\":\"s\",\"orderingKey\":\"k\"}",
+         "{\"signingSecret\":\"***\",\"orderingKey\":\"k\"}"},
         {"{\"header\":[\"Cookie: c\"]}", "{\"header\":[\"***\"]}"},
         {"{\"headers\":{\"Cookie: c\":null}}", "{\"headers\":{\"***\":null}}"},
         {"{\"headers\":[{\"value\":\"c\"}]}", "{\"headers\":[{\"value\":\"***\"}]}"},
