@@ -483,9 +483,11 @@ BEGIN
     -- Longer names might not fit in an index, and the daemon will refuse them.
     IF octet_length(fields.idempotency_key) + coalesce(octet_length(fields.tenant), 0) <= 2000 THEN
         its_key := fields.idempotency_key;
-        its_tenant := coalesce(fields.tenant, CASE
-            WHEN fields.endpoint IS NULL THEN 'default'
-            ELSE (SELECT tenant FROM endpoint WHERE id = fields.endpoint AND state <> 3) END);
+        its_tenant := coalesce(
+            fields.tenant, CASE WHEN fields.endpoint IS NULL THEN 'default' END,
+            (SELECT tenant FROM endpoint WHERE id = fields.endpoint AND state <> 3),
+            (SELECT tenant FROM endpoint WHERE id = fields.endpoint AND state = 3
+             ORDER BY +key DESC LIMIT 1));
     END IF;
 END
 $$;

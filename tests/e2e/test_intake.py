@@ -257,6 +257,15 @@ def test_a_bad_batch_names_the_event_and_stores_nothing(daemons):
     assert stored_events(daemon) == 0
 
 
+def test_a_repeat_gets_the_first_id_even_if_its_endpoint_was_deleted(daemon, receiver):
+    daemon.add_endpoint(receiver.url(), id="shop", tenant="acme")
+    event = {"endpoint": "shop", "payload": 1, "idempotency_key": "k"}
+    first = daemon.send(**event)
+    daemon.delete("/v1/endpoints/shop").expect(200, 204)
+    assert daemon.post(EVENTS, event).expect(200)["id"] == first
+    daemon.post(EVENTS, event | {"idempotency_key": "new"}).expect(422)
+
+
 def test_a_repeat_gets_the_first_id_even_after_a_crash(daemon):
     first = daemon.send(payload=1, idempotency_key="order-1")
     daemon.kill()

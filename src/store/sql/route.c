@@ -80,10 +80,29 @@ void route_expect(struct writer *writer, const struct store_submission *submissi
     sql_expect(writer->sql, lookup.text, (struct sql_values){lookup.values, lookup.count}, true);
 }
 
-static enum store_result read_named(struct writer *writer, struct event *event, struct sql_row *row,
+/* A repeat is recognised by its tenant and its key, even if its endpoint has been deleted since. */
+static void take_tenant_of_deleted(struct sql *sql, const struct store_submission *submission)
+{
+    struct event *event = submission->event;
+    if (event->tenant != NULL || event->idempotency_key == NULL) {
+        return;
+    }
+    struct sql_row *row = sql_query(
+        sql, "SELECT tenant FROM endpoint WHERE id = ?1 AND state = 3 ORDER BY +key DESC LIMIT 1",
+        SQL_WITH(sql_text(submission->destination)));
+    if (sql_next(sql, row)) {
+        event->tenant = sql_column_copy(row, 0);
+        sql_finish(row);
+    }
+}
+
+static enum store_result read_named(struct writer *writer,
+                                    const struct store_submission *submission, struct sql_row *row,
                                     struct targets *targets)
 {
+    struct event *event = submission->event;
     if (!sql_next(writer->sql, row)) {
+        take_tenant_of_deleted(writer->sql, submission);
         return STORE_NOT_FOUND;
     }
     if (event->tenant == NULL) {
@@ -107,7 +126,7 @@ static enum store_result look_up(struct writer *writer, const struct store_submi
     struct sql_row *row =
         sql_query(writer->sql, lookup.text, (struct sql_values){lookup.values, lookup.count});
     if (is_named) {
-        return read_named(writer, event, row, targets);
+        return read_named(writer, submission, row, targets);
     }
     while (sql_next(writer->sql, row)) {
         if (submission->route != ROUTE_FAN_OUT ||
