@@ -38,11 +38,11 @@ static const struct refusal STORE_REFUSALS[] = {
         {PROBLEM_BUSY,
          "idempotency_key: an enqueued event has it, and is still in the inbox; try again later"},
     [STORE_UNAVAILABLE] = {PROBLEM_STORE_UNAVAILABLE,
-                           "the store is locked, full or failing; try again later, and see the log "
-                           "for the cause"},
+                           "the store is unreachable, locked, full or failing; try again later, "
+                           "and see the log for the cause"},
     [STORE_COMMIT_UNKNOWN] = {PROBLEM_COMMIT_UNKNOWN,
-                              "the disk failed to sync, so this may or may not be stored; try "
-                              "again later, with the same idempotency key if there is one"},
+                              "the commit was not confirmed, so this may or may not be stored; "
+                              "try again later, with the same idempotency key if there is one"},
 };
 
 static const struct refusal ENGINE_REFUSALS[] = {

@@ -1,5 +1,6 @@
 """Who may join a cluster, and what a node does when it is frozen or its database is away."""
 
+import json
 import secrets
 
 import pytest
@@ -35,6 +36,17 @@ def test_a_foreign_schema_is_refused_untouched(daemons, postgres):
     )
     assert "is not Hookline's" in daemons(database=postgres, start=False).start_refused()[1]
     assert postgres.contents() == b"pike"
+
+
+def test_a_role_without_rights_is_told_which_it_lacks(daemons, private_postgres):
+    database = private_postgres
+    database.write(f"REVOKE CREATE ON DATABASE {database.name} FROM {database.name}")
+    node = daemons(database=database, start=False)
+    assert "CREATE SCHEMA hookline AUTHORIZATION" in node.start_refused()[1]
+    database.write("CREATE SCHEMA hookline")
+    assert "belongs to another role" in node.start_refused()[1]
+    database.write(f"ALTER SCHEMA hookline OWNER TO {database.name}")
+    node.start()
 
 
 def test_a_newer_schema_stops_a_node_and_is_refused_untouched(daemons, postgres):
@@ -140,6 +152,13 @@ def test_a_commit_whose_answer_is_lost_is_reported_and_sent(clusters, private_po
 
     node.wait_for_counts(delivered=1)
     assert receiver.event_ids == [node.post("/v1/events", event).expect(200, 202)["id"]]
+
+    node.link.lose_answer_to_commit_of("from the inbox")
+    envelope = json.dumps({"url": receiver.url(), "payload": "from the inbox"})
+    (enqueued,) = private_postgres.query("SELECT enqueue(?) AS id", envelope)
+    node.wait_for_counts(delivered=2, pending=0)
+    assert receiver.event_ids[1:] == [enqueued["id"]]
+    assert node.status()["inbox"] == {"waiting": 0, "oldest_age_ms": None, "refused": 0}
 
 
 def test_an_attempt_that_spans_an_outage_still_sets_a_hold(

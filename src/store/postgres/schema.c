@@ -31,9 +31,21 @@ void schema_check_format(struct sql *sql, int64_t format)
     }
 }
 
+/* The server's own refusals say neither which right is missing nor whose. */
+static void require_right(struct sql *sql, const char *question, const char *advice)
+{
+    if (sql_scalar(sql, question, SQL_NONE, 1) == 0) {
+        sql_fail(sql, SQL_FAILED, advice);
+    }
+}
+
 /* 0 for a schema that is empty or missing. */
 static int64_t read_format(struct sql *sql)
 {
+    require_right(sql,
+                  "SELECT has_schema_privilege(oid, 'USAGE') FROM pg_namespace"
+                  " WHERE nspname = 'hookline'",
+                  "its schema `hookline` belongs to another role; connect as that one");
     if (sql_scalar(sql, "SELECT count(*)" OWN_TABLES, SQL_NONE, 0) == 0) {
         return 0;
     }
@@ -57,6 +69,9 @@ static void create_schema(struct sql *sql)
 {
     if (sql_scalar(sql, "SELECT 1 FROM pg_namespace WHERE nspname = 'hookline'", SQL_NONE, 0) ==
         0) {
+        require_right(sql, "SELECT has_database_privilege(current_database(), 'CREATE')",
+                      "this role may not create the schema `hookline`; have the database's owner "
+                      "run CREATE SCHEMA hookline AUTHORIZATION ROLE, with this role's name");
         sql_script(sql, "CREATE SCHEMA hookline");
     }
 }

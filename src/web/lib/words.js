@@ -28,7 +28,7 @@ export const WHY_CLOSED = {
   starting: "it is starting.",
   stopping: "it is stopping.",
   disk_low: "free disk space is below store.min_free_disk. Make room on the disk.",
-  store_unavailable: "the database is locked, full or failing. The log has the cause.",
+  store_unavailable: "the database is unreachable, locked, full or failing. The log has the cause.",
   backlog_full: "the backlog is at intake.max_backlog. Repair the worst endpoints, or raise it.",
 };
 
