@@ -163,6 +163,13 @@ def test_a_skipped_replay_is_explained_and_its_alert_can_be_followed(browser, da
     assert not {"Edit", "Delete", "Rotate secret"} & set(browser.texts("main button"))
 
 
+def test_a_cluster_shows_its_nodes_and_its_refused_envelopes(browser, daemons, postgres):
+    node = daemons(database=postgres)
+    postgres.query("SELECT enqueue('{}')")
+    browser.open(node)
+    browser.wait_for("64/64, leader", "1 enqueued event was refused")
+
+
 def test_markup_in_every_field_stays_text(browser, daemons, receivers):
     daemon = daemons(NO_BREAKER | NO_RETRY_SOON)
     mark = MARKUP.format

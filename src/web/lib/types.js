@@ -144,6 +144,21 @@
  * @property {{waiting: number, oldest_age_ms: number | null, by_endpoint: Trouble[]}} backlog
  * @property {{open: number, half_open: number, by_endpoint: Trouble[]}} breakers
  * @property {{by_endpoint: Trouble[]}} dead_letters
+ * @property {{waiting: number, oldest_age_ms: number | null, refused: number}} inbox
+ * @property {ClusterNode[]} nodes
+ */
+
+/**
+ * @typedef {object} ClusterNode
+ * @property {string} host
+ * @property {string | null} address
+ * @property {string} state
+ * @property {boolean} leader
+ * @property {number} partitions
+ * @property {number} waiting
+ * @property {number} in_flight
+ * @property {string} started_at
+ * @property {string} version
  */
 
 /**

@@ -12,10 +12,11 @@ import { linkSwitch } from "../parts/controls.js";
 import { card, figures, heading } from "../parts/layout.js";
 import { live } from "../parts/live.js";
 import { banner } from "../parts/notices.js";
-import { muted } from "../parts/values.js";
+import { code, muted } from "../parts/values.js";
 import { noEventsYet } from "./events.js";
 import { OUTCOMES, QUEUES, RESPONSE_TIME } from "./overview_charts.js";
 import { worstEndpoints } from "./overview_endpoints.js";
+import { nodeCards } from "./overview_nodes.js";
 
 /** @import { Stats, Status } from "../lib/types.js" */
 
@@ -23,6 +24,8 @@ const RANGES = [
   { name: "", label: "Last hour", query: { since: "1h", step: "1m" } },
   { name: "day", label: "Last day", query: { since: "24h", step: "15m" } },
 ];
+
+const INBOX_LATE_MS = 300_000;
 
 /** @param {string} current */
 function rangeSwitch(current) {
@@ -65,12 +68,25 @@ function headlines({ totals }, { backlog, dlq }) {
   ]);
 }
 
+/** @param {Status["inbox"]} inbox */
+function inboxNotices({ waiting, oldest_age_ms, refused }) {
+  const refusals = `${plural(refused, "enqueued event was", "enqueued events were")} refused: `;
+  const delays = `${plural(waiting, "enqueued event waits", "enqueued events wait")} in the inbox: `;
+  const oldest = `the oldest has for ${duration(oldest_age_ms)}. A backlog may be full.`;
+  return [
+    refused > 0 &&
+      banner("bad", html("strong", {}, refusals), "see the view ", code("hookline.refused"), "."),
+    (oldest_age_ms ?? 0) > INBOX_LATE_MS && banner("warn", html("strong", {}, delays), oldest),
+  ];
+}
+
 /** @param {Status} status */
-function notices({ intake, deliveries }) {
+function notices({ intake, deliveries, inbox }) {
   const title = html("strong", {}, "Hookline is refusing new events: ");
   const isUnused = Object.values(deliveries).every((total) => total === 0);
   return [
     !intake.open && banner("bad", title, WHY_CLOSED[intake.reason ?? ""]),
+    ...inboxNotices(inbox),
     isUnused && html("div", { class: "card" }, noEventsYet("Nothing to deliver yet")),
   ];
 }
@@ -86,6 +102,7 @@ export function overviewView({ query, signal }) {
   const top = html("div", { class: "stack" });
   const attempts = html("div");
   const worst = html("div");
+  const nodes = html("div", { class: "slot" });
   const tripped = muted("");
   const needed = card("Attempts needed per delivery", attempts);
   const page = html(
@@ -95,6 +112,7 @@ export function overviewView({ query, signal }) {
     html("div", { class: "columns uneven" }, outcomes, needed),
     html("div", { class: "columns" }, lines),
     card("Endpoints that need attention", worst, tripped),
+    nodes,
   );
 
   /** @param {[Stats, Status]} answers */
@@ -103,6 +121,7 @@ export function overviewView({ query, signal }) {
     charts.forEach((chart) => chart.update(stats));
     replace(top, [...notices(status), headlines(stats, status)]);
     replace(worst, worstEndpoints(status));
+    replace(nodes, nodeCards(status));
     fill(attempts, histogram(stats.totals.attempts_per_delivery));
     fill(tripped, breakers > 0 && `${plural(breakers, "breaker")} tripped`);
     return page;
