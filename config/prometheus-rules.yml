@@ -1,10 +1,11 @@
 # Alerting rules for Hookline. List this file under rule_files in prometheus.yml, and adjust the
-# thresholds to your traffic. HooklineDown expects the scrape job to be called hookline.
+# thresholds to your traffic. Scrape each database's daemons as one job, whose name starts with
+# hookline: every node of a cluster reports the same backlog, so those rules speak of the job.
 groups:
   - name: hookline-daemon
     rules:
       - alert: HooklineDown
-        expr: up{job="hookline"} == 0
+        expr: up{job=~"hookline.*"} == 0
         for: 2m
         labels: {severity: critical}
         annotations:
@@ -14,7 +15,13 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: "The database cannot be written, so nothing is accepted or sent. See the log."
+          summary: "{{ $labels.instance }} cannot write to the database, and accepts and sends nothing."
+      - alert: HooklinePartitionsUnserved
+        expr: sum by (job) (hookline_node_partitions) < 64
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Some endpoints have no sender, or theirs is not scraped. See `hookline status`."
       - alert: HooklineDiskLow
         expr: hookline_disk_free_bytes < hookline_disk_min_free_bytes
         labels: {severity: critical}
@@ -53,46 +60,58 @@ groups:
   - name: hookline-deliveries
     rules:
       - alert: HooklineBacklogNearLimit
-        expr: hookline_backlog > 0.8 * hookline_backlog_limit
+        expr: max by (job) (hookline_backlog / hookline_backlog_limit) > 0.8
         for: 5m
         labels: {severity: critical}
         annotations:
           summary: "The backlog is near intake.max_backlog, at which new events are refused."
       - alert: HooklineBacklogOld
-        expr: hookline_backlog_oldest_age_seconds > 3600
+        expr: max by (job) (hookline_backlog_oldest_age_seconds) > 3600
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: "A delivery has waited {{ $value | humanizeDuration }}. See `hookline status`."
       - alert: HooklineFailureRateHigh
         expr: >
-          1 - rate(hookline_delivered_total[10m])
-            / sum without (class) (rate(hookline_attempts_total[10m])) > 0.05
-          and sum without (class) (increase(hookline_attempts_total[10m])) >= 100
+          1 - sum by (job) (rate(hookline_delivered_total[10m]))
+            / sum by (job) (rate(hookline_attempts_total[10m])) > 0.05
+          and sum by (job) (increase(hookline_attempts_total[10m])) >= 100
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: "{{ $value | humanizePercentage }} of attempts fail. See `hookline status`."
       - alert: HooklineEndpointFailing
         expr: >
-          sum without (class) (increase(hookline_endpoint_attempts_total{class!="2xx"}[15m])) > 0
-          unless sum without (class) (increase(hookline_endpoint_attempts_total{class="2xx"}[15m])) > 0
+          sum by (job, endpoint, host) (increase(hookline_endpoint_attempts_total{class!="2xx"}[15m])) > 0
+          unless
+          sum by (job, endpoint, host) (increase(hookline_endpoint_attempts_total{class="2xx"}[15m])) > 0
         for: 20m
         labels: {severity: warning}
         annotations:
           summary: "Every attempt to {{ $labels.endpoint }} at {{ $labels.host }} fails."
       - alert: HooklineBreakerOpened
-        expr: increase(hookline_breaker_transitions_total{transition="opened"}[10m]) > 0
+        expr: sum by (job) (increase(hookline_breaker_transitions_total{transition="opened"}[10m])) > 0
         labels: {severity: info}
         annotations:
           summary: "A breaker has opened. See `hookline endpoint list --breaker open`."
       - alert: HooklineDeadLetters
-        expr: increase(hookline_dlq_entries_total[10m]) > 0
+        expr: sum by (job, reason) (increase(hookline_dlq_entries_total[10m])) > 0
         labels: {severity: warning}
         annotations:
           summary: "Deliveries have died ({{ $labels.reason }}). See `hookline dlq list`."
       - alert: HooklineDlqLarge
-        expr: hookline_dlq_size >= 1000
+        expr: max by (job) (hookline_dlq_size) >= 1000
         labels: {severity: warning}
         annotations:
           summary: "The DLQ holds {{ $value }} dead letters. Replay or purge them."
+      - alert: HooklineInboxOld
+        expr: max by (job) (hookline_inbox_oldest_age_seconds) > 300
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "An enqueued event has waited {{ $value | humanizeDuration }}. A backlog may be full."
+      - alert: HooklineEnqueueRefused
+        expr: max by (job) (hookline_inbox_refused) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} enqueued events were refused. See the view hookline.refused."

@@ -142,6 +142,10 @@ static const struct metric METRICS[] = {
      READ_IN(oldest_age_ms, SECOND_MS)},
     {"dlq_size", "gauge", "Dead letters.",
      READ(store.dead_letters)},
+    {"inbox_oldest_age_seconds", "gauge", "How long the oldest enqueued event has waited.",
+     READ_IN(store.vitals.inbox_oldest_age_ms, SECOND_MS)},
+    {"inbox_refused", "gauge", "Enqueued events that were refused, and are kept.",
+     READ(store.vitals.inbox_refused)},
 
     {"store_commit_seconds", "histogram", "Duration of commits, with their sync.",
      READ_IN(measures.commit_us, US_PER_SECOND), .scale = &MEASURES_PAUSE_SCALE_US},

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg2
 import pytest
 from support import wait_until
+from support.metrics import Scrape
 from support.program import ROOT
 
 EVENTS = "/v1/events"
@@ -144,6 +145,9 @@ def test_a_repeat_gets_the_first_id_and_a_conflict_is_refused(daemon, sessions, 
     settle(daemon)
     assert receiver.event_ids == [first, other_tenants]
 
+    daemon.delete("/v1/endpoints/shop").expect(200, 204)
+    assert app.send(**event) == first
+
 
 def test_posts_and_calls_share_their_keys(daemon, app, receiver):
     def event(key):
@@ -162,9 +166,14 @@ def test_posts_and_calls_share_their_keys(daemon, app, receiver):
     (refusal,) = refusals(daemon).values()
     assert (refusal["event_id"], refusal["code"]) == (loser, "duplicate")
     assert winner in refusal["reason"]
+
+    app.run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+    unseen = daemon.send(**event("unseen"))
+    blind = app.send(**event("unseen"))
+    assert refusals(daemon)[blind]["code"] == "duplicate"
     assert daemon.status()["inbox"]["refused"] == 0
     settle(daemon)
-    assert sorted(receiver.event_ids) == sorted([posted, enqueued, winner])
+    assert sorted(receiver.event_ids) == sorted([posted, enqueued, winner, unseen])
 
 
 def test_a_full_endpoint_keeps_its_rows_waiting_in_order(daemons, postgres, app, receivers):
@@ -190,6 +199,24 @@ def test_a_full_endpoint_keeps_its_rows_waiting_in_order(daemons, postgres, app,
     settle(daemon)
     assert (full.event_ids, other.event_ids) == (ids, [passing])
     assert refusals(daemon)[ids[11]]["code"] == "idempotency_conflict"
+
+
+def test_what_waits_or_is_refused_shows_in_the_metrics(daemons, postgres, app, receiver):
+    settings = {"intake.max_endpoint_backlog": 1}
+    daemon = daemons(settings, database=postgres)
+    daemon.add_endpoint(receiver.url(), id="shop")
+    daemon.post("/v1/endpoints/shop/pause").expect(200)
+    for endpoint in ["nowhere", "shop", "shop"]:
+        app.enqueue(endpoint=endpoint, ordering_key="o")
+    app.run("UPDATE inbox SET key = key - (600000::bigint << 20)")
+    fanned_out = app.enqueue(ordering_key="o")
+    app.commit()
+    wait_for_inbox(daemon, 1)
+    assert daemon.delivery(fanned_out)["reason"] == "overflow"
+
+    scrape = Scrape(daemons(settings, database=postgres))  # It measures as it starts.
+    assert scrape.total("inbox_refused") == 1
+    assert 600 <= scrape.total("inbox_oldest_age_seconds") < 900
 
 
 def test_a_full_backlog_refuses_nothing(daemons, postgres, app, receiver):

@@ -133,6 +133,30 @@ def test_promtool_accepts_the_rules_and_the_dashboards_queries(tmp_path):
     promtool("check", "rules", tmp_path / "rules.yml")
 
 
+def test_what_all_nodes_report_alike_alerts_once_and_is_not_summed(tmp_path):
+    gauges = {"backlog": 9, "backlog_limit": 10, "backlog_oldest_age_seconds": 4000}
+    gauges |= {"dlq_size": 1000, "inbox_oldest_age_seconds": 400, "inbox_refused": 1}
+    gauges |= {"node_partitions": 21}
+    series = [
+        {"series": f'hookline_{name}{{job="hookline",instance="{node}"}}', "values": f"{value}x9"}
+        for name, value in gauges.items()
+        for node in "abc"
+    ]
+    panels = {it["title"]: it["targets"] for it in json.loads(DASHBOARD.read_text())["panels"]}
+    expected = {
+        'count(ALERTS{alertstate="firing"})': 6,
+        panels["Backlog"][0]["expr"].replace("$instance", ".*"): 9,
+        panels["Dead letters"][0]["expr"].replace("$instance", ".*"): 1000,
+    }
+    checks = [
+        {"expr": query, "eval_time": "8m", "exp_samples": [{"labels": "{}", "value": value}]}
+        for query, value in expected.items()
+    ]
+    test = {"interval": "1m", "input_series": series, "promql_expr_test": checks}
+    (tmp_path / "test.yml").write_text(yaml.dump({"rule_files": [str(RULES)], "tests": [test]}))
+    promtool("test", "rules", tmp_path / "test.yml")
+
+
 def test_each_metric_that_is_used_exists(daemon, canary, store):
     canary(daemon)
     scrape = Scrape(daemon)

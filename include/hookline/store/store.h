@@ -62,7 +62,7 @@ enum store_result {
     STORE_ENDPOINT_FULL, /* intake.max_endpoint_backlog */
     STORE_RESERVED,      /* a row that is still in the inbox has the idempotency key */
 
-    STORE_UNAVAILABLE,   /* locked, full or failing; nothing was changed, so try again later */
+    STORE_UNAVAILABLE,   /* away, locked, full or failing; nothing was changed, so try later */
     STORE_COMMIT_UNKNOWN /* the sync or the connection failed: the change may be there, or not */
 };
 
@@ -125,6 +125,10 @@ struct store_notice {
 struct store_vitals {
     int64_t events_accepted;   /* since the opening, without alerts */
     int64_t oldest_pending_ms; /* as of the last STORE_FLUSH; NEVER_MS for none */
+
+    /* As of a few seconds ago; see inbox.h. */
+    int64_t inbox_oldest_age_ms;
+    int64_t inbox_refused;
 
     /* The alerts endpoint's key, 0 before the first alert, and its share of the totals. */
     int64_t alerts_key;

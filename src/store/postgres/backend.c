@@ -1,5 +1,6 @@
 /* The PostgreSQL back end: its two connections, and what each turn begins and ends with. */
 #include "../sql/credential.h"
+#include "../sql/inbox.h"
 #include "backup.h"
 #include "driver.h"
 #include "node.h"
@@ -100,7 +101,7 @@ static bool commit(struct writer *writer)
     return outcome.wrote;
 }
 
-static void measure_size(struct postgres_backend *backend)
+static void measure(struct postgres_backend *backend)
 {
     backend->next_measure_ms = clock_monotonic_ms() + MEASURE_EVERY_MS;
     backend->size_bytes =
@@ -108,6 +109,7 @@ static void measure_size(struct postgres_backend *backend)
                    "SELECT sum(pg_total_relation_size(oid)) FROM pg_class"
                    " WHERE relnamespace = 'hookline'::regnamespace AND relkind = 'r'",
                    SQL_NONE, backend->size_bytes);
+    inbox_measure(&backend->shared.writer);
 }
 
 static bool open_backend(struct backend *shared, const struct store_options *options,
@@ -132,7 +134,7 @@ static bool open_backend(struct backend *shared, const struct store_options *opt
     /* Before it joins, it has no key, and so would count the free partitions as its own. */
     node->key = -1;
     writer_begin(writer);
-    measure_size(backend);
+    measure(backend);
     writer_start_run(writer);
     membership_join(writer, node);
     writer->summary.share = (struct store_share){.clustered = true, .node_key = node->key};
@@ -180,7 +182,7 @@ static void tidy(struct backend *shared)
 {
     struct postgres_backend *backend = backend_of(&shared->writer);
     if (!backend->node.out_of_step && clock_monotonic_ms() >= backend->next_measure_ms) {
-        measure_size(backend);
+        measure(backend);
     }
     if (!sql_ok(shared->writer.sql)) {
         sql_recover(shared->writer.sql);

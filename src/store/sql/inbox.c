@@ -32,11 +32,13 @@ bool inbox_has_queue(struct writer *writer, int64_t endpoint_key, int64_t positi
 
 /* The rows that wait for one endpoint are a queue, and the new ones are queue 0. The walk steps
  * from queue to queue, so that a long one for a full endpoint costs nothing. */
-static const char PORTION[] =
-    "WITH RECURSIVE queue (number) AS (SELECT 0::bigint UNION ALL"
-    "  SELECT (SELECT min(waits_for) FROM inbox WHERE waits_for > number) FROM queue"
-    "  WHERE number IS NOT NULL),"
-    " oldest AS (SELECT head.* FROM queue, LATERAL (SELECT * FROM inbox WHERE waits_for = number"
+#define WITH_QUEUES                                                                                \
+    "WITH RECURSIVE queue (number) AS (SELECT 0::bigint UNION ALL"                                 \
+    "  SELECT (SELECT min(waits_for) FROM inbox WHERE waits_for > number) FROM queue"              \
+    "  WHERE number IS NOT NULL)"
+
+static const char PORTION[] = WITH_QUEUES
+    ", oldest AS (SELECT head.* FROM queue, LATERAL (SELECT * FROM inbox WHERE waits_for = number"
     "  ORDER BY position LIMIT iif(number = 0, ?1, least(?1, " ROOM_IN_QUEUE "))) AS head"
     "  ORDER BY position LIMIT ?1)"
     " SELECT position, waits_for, key, nonce, envelope FROM (SELECT *,"
@@ -66,6 +68,21 @@ struct inbox_portion inbox_read_portion(struct writer *writer)
         };
     }
     return portion;
+}
+
+static const char VITALS[] = WITH_QUEUES
+    " SELECT floor(extract(epoch FROM clock_timestamp()) * 1000)::bigint - (min(key) >> 20),"
+    " " INBOX_COUNT_REFUSED " FROM queue,"
+    " LATERAL (SELECT key FROM inbox WHERE waits_for = number ORDER BY position LIMIT 1) AS head";
+
+void inbox_measure(struct writer *writer)
+{
+    struct sql_row *row = sql_query(writer->sql, VITALS, SQL_NONE);
+    if (sql_next(writer->sql, row)) {
+        writer->ledger.vitals.inbox_oldest_age_ms = sql_column_int(row, 0);
+        writer->ledger.vitals.inbox_refused = sql_column_int(row, 1);
+        sql_finish(row);
+    }
 }
 
 /* People delete them too, in transactions of their own. */

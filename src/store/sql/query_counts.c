@@ -2,10 +2,9 @@
 #include "query_counts.h"
 
 #include "filter_sql.h"
+#include "inbox.h"
 #include "query_nodes.h"
 #include "query_stats.h"
-
-#include "hookline/store/inbox.h"
 
 /* The pending deliveries by the minute in which they became due, or will. Direct ones are few,
  * and in no running total. */
@@ -91,14 +90,10 @@ static const char DLQ_GROUPS[] =
     "       LIMIT ?1) AS c"
     " CROSS JOIN endpoint AS p ON p.key = c.endpoint_key ORDER BY c.letters DESC, p.key, c.reason";
 
-/* Applications write the inbox, so it has no running total, and counting must end somewhere. */
-#define MOST_COUNTED "100000"
-
 static const char INBOX[] =
     "SELECT count(*) AS waiting, min(key) >> 20 AS [oldest_age_ms:age],"
-    " (SELECT count(*) FROM (SELECT FROM refusal WHERE code <> '" INBOX_DUPLICATE "'"
-    "  LIMIT " MOST_COUNTED ") AS unsent) AS refused"
-    " FROM (SELECT key FROM inbox ORDER BY waits_for, position LIMIT " MOST_COUNTED ") AS counted";
+    " " INBOX_COUNT_REFUSED " AS refused FROM"
+    " (SELECT key FROM inbox ORDER BY waits_for, position LIMIT " INBOX_MOST_COUNTED ") AS counted";
 
 static const char NO_INBOX[] = "SELECT 0 AS waiting, NULL AS oldest_age_ms, 0 AS refused";
 
