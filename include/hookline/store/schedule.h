@@ -94,7 +94,8 @@ struct store_settle {
 
 enum { STORE_SURVEY_PAGE = 256 };
 
-/* Lists the endpoints that have deliveries waiting, a page at a time. A short page is the last. */
+/* Lists the endpoints that have deliveries waiting, a page at a time. A short page is the last.
+ * The first page also repeats each NOTICE_ENDPOINT_REVIVED whose STORE_HURRY has not finished. */
 struct store_survey {
     struct store_request request;
     int64_t after_key;

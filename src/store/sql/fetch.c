@@ -3,6 +3,7 @@
 #include "counters.h"
 #include "endpoint.h"
 #include "expire.h"
+#include "hurry.h"
 #include "operations.h"
 
 #include "hookline/base/clock.h"
@@ -172,6 +173,9 @@ void fetch_run(struct writer *writer, struct store_request *request)
 void survey_run(struct writer *writer, struct store_request *request)
 {
     struct store_survey *survey = (struct store_survey *)request;
+    if (survey->after_key == 0) {
+        hurry_remind(writer);
+    }
     counters_write(writer);
 
     struct sql_row *row =

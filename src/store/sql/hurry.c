@@ -3,14 +3,14 @@
 #include "endpoint.h"
 #include "operations.h"
 
+#define LATER_RETRIES                                                                              \
+    "SELECT key FROM delivery WHERE lane = ?1 AND endpoint_key = ?2 AND due_ms > ?3 LIMIT ?4"
+
 /* Returns how many it changed, at most `limit`. */
 static int64_t hurry_endpoint(struct writer *writer, int64_t endpoint_key, int64_t limit)
 {
     int64_t changed =
-        sql_change(writer->sql,
-                   "UPDATE delivery SET due_ms = 0 WHERE key" SQL_AMONG(
-                       "SELECT key FROM delivery"
-                       " WHERE lane = ?1 AND endpoint_key = ?2 AND due_ms > ?3 LIMIT ?4"),
+        sql_change(writer->sql, "UPDATE delivery SET due_ms = 0 WHERE key" SQL_AMONG(LATER_RETRIES),
                    SQL_WITH(sql_int(LANE_RETRY), sql_int(endpoint_key), sql_int(writer->now_ms),
                             sql_int(limit)));
     if (changed > 0) {
@@ -52,15 +52,14 @@ void hurry_run(struct writer *writer, struct store_request *request)
     request->unfinished = true;
 }
 
-#define OWED " FROM hurry WHERE " IN_PARTITIONS("endpoint_key", "?1")
-
-void hurry_recover(struct writer *writer, uint64_t partitions)
+void hurry_remind(struct writer *writer)
 {
-    struct sql_value set = sql_int((int64_t)partitions);
-    sql_run(writer->sql,
-            "UPDATE delivery SET due_ms = 0"
-            " WHERE lane = ?2 AND endpoint_key" SQL_AMONG(
-                "SELECT endpoint_key" OWED) " AND due_ms > ?3",
-            SQL_WITH(set, sql_int(LANE_RETRY), sql_int(writer->now_ms)));
-    sql_run(writer->sql, "DELETE" OWED, SQL_WITH(set));
+    struct sql_row *row = sql_query(
+        writer->sql, "SELECT endpoint_key FROM hurry WHERE " IN_PARTITIONS("endpoint_key", "?1"),
+        SQL_WITH(sql_int((int64_t)writer->share.serving)));
+    while (sql_next(writer->sql, row)) {
+        writer_notify(writer,
+                      (struct store_notice){.kind = NOTICE_ENDPOINT_REVIVED,
+                                            .delivery.endpoint_key = sql_column_int(row, 0)});
+    }
 }

@@ -3,5 +3,6 @@
 
 #include "writer.h"
 
-/* Finishes what revivals still owe their retries, in partitions that this node takes over. */
-void hurry_recover(struct writer *writer, uint64_t partitions);
+/* Announces again each revival in this node's partitions whose retries are not yet all due. There
+ * may be too many for one transaction, so the engine has them done in slices. */
+void hurry_remind(struct writer *writer);

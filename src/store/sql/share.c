@@ -1,6 +1,5 @@
 /* Changes of who serves an endpoint: at a start, and between nodes. Writer thread. */
 #include "delivery.h"
-#include "hurry.h"
 
 /* The last holder had these in memory. Those that it was sending need no more: a send writes
  * nothing. */
@@ -31,7 +30,6 @@ void share_take_over(struct writer *writer, uint64_t partitions)
     writer->share.serving |= partitions;
     size_t told = writer->notices.count;
     park_direct_deliveries(writer, partitions);
-    hurry_recover(writer, partitions);
 
     writer->notices.count = told; /* The engine learns of them from its survey. */
     notices_add(&writer->notices,

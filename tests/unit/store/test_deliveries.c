@@ -248,24 +248,32 @@ static void hurrying_moves_only_the_retries_of_its_endpoints(void **state)
     assert_int_equal(count_due(left), 1);
 }
 
-static void a_restart_finishes_only_the_hurry_that_a_resume_still_owes(void **state)
+static size_t count_revivals_after_restart(void)
+{
+    rig_reopen();
+    rig_forget_notices();
+    struct store_survey survey = {.count = 0};
+    assert_int_equal(rig_run(&survey.request, STORE_SURVEY), STORE_OK);
+    return rig_count_notices(NOTICE_ENDPOINT_REVIVED);
+}
+
+static void a_restart_asks_again_for_the_hurry_that_a_resume_still_owes(void **state)
 {
     (void)state;
     int64_t endpoint = ADD_ENDPOINT(.id = "e");
     POST(.endpoint = "e");
     settle(rig_last_notice(NOTICE_DIRECT).delivery, DELIVERY_PENDING);
     set_state("e", ENDPOINT_ACTIVE);
-    rig_reopen();
-    settle(first_due(endpoint), DELIVERY_PENDING);
-    rig_reopen();
+    assert_int_equal(count_revivals_after_restart(), 1);
+    assert_int_equal(rig_last_notice(NOTICE_ENDPOINT_REVIVED).delivery.endpoint_key, endpoint);
+
+    /* Opening must not take longer for a larger backlog. */
     assert_int_equal(count_due(endpoint), 0);
 
-    set_state("e", ENDPOINT_ACTIVE);
     struct store_hurry hurry = {.first_key = endpoint, .last_key = endpoint};
     assert_int_equal(rig_run(&hurry.request, STORE_HURRY), STORE_OK);
-    settle(first_due(endpoint), DELIVERY_PENDING);
-    rig_reopen();
-    assert_int_equal(count_due(endpoint), 0);
+    assert_int_equal(count_due(endpoint), 1);
+    assert_int_equal(count_revivals_after_restart(), 0);
 }
 
 static void a_restart_finds_everything_that_was_in_memory(void **state)
@@ -322,7 +330,7 @@ int main(void)
         STORE_TEST(an_ordering_key_lets_one_go_at_a_time),
         STORE_TEST(an_ordering_key_holds_up_no_other_key_or_endpoint),
         STORE_TEST(hurrying_moves_only_the_retries_of_its_endpoints),
-        STORE_TEST(a_restart_finishes_only_the_hurry_that_a_resume_still_owes),
+        STORE_TEST(a_restart_asks_again_for_the_hurry_that_a_resume_still_owes),
         STORE_TEST(a_restart_finds_everything_that_was_in_memory),
         STORE_TEST(closing_completes_what_is_queued_in_order),
     };
