@@ -20,11 +20,7 @@ enum { MEMBER_OVERHEAD_BYTES = 32 };
 /* One value that is not NULL. A format may change its name. */
 struct cell {
     const char *name;
-    enum sql_type type;
-    bool null;
-    double real;
-    int64_t integer;
-    struct span bytes;
+    struct sql_value value;
     int64_t now_ms;
 };
 
@@ -49,34 +45,35 @@ static bool is_bare_json(struct span bytes)
 
 static cJSON *as_plain(struct cell *cell)
 {
-    bool is_number = cell->type == SQL_INTEGER || cell->type == SQL_REAL;
+    bool is_number = cell->value.type == SQL_INTEGER || cell->value.type == SQL_REAL;
 
-    return is_number ? cJSON_CreateNumber(cell->real) : string_of(cell->bytes);
+    return is_number ? cJSON_CreateNumber(cell->value.real) : string_of(cell->value.bytes);
 }
 
 static cJSON *as_bool(struct cell *cell)
 {
-    return cJSON_CreateBool(cell->integer != 0);
+    return cJSON_CreateBool(cell->value.integer != 0);
 }
 
 static cJSON *as_time(struct cell *cell)
 {
-    return cJSON_CreateString(timestamp_format(cell->integer).text);
+    return cJSON_CreateString(timestamp_format(cell->value.integer).text);
 }
 
 static cJSON *as_age(struct cell *cell)
 {
-    return cJSON_CreateNumber((double)number_max(0, cell->now_ms - cell->integer));
+    return cJSON_CreateNumber((double)number_max(0, cell->now_ms - cell->value.integer));
 }
 
 static cJSON *as_duration(struct cell *cell)
 {
-    return cJSON_CreateString(units_format_duration(cell->integer).text);
+    return cJSON_CreateString(units_format_duration(cell->value.integer).text);
 }
 
 static cJSON *as_json(struct cell *cell)
 {
-    return is_bare_json(cell->bytes) ? cJSON_CreateRaw(cell->bytes.data) : string_of(cell->bytes);
+    return is_bare_json(cell->value.bytes) ? cJSON_CreateRaw(cell->value.bytes.data)
+                                           : string_of(cell->value.bytes);
 }
 
 static cJSON *as_list(struct cell *cell)
@@ -84,7 +81,7 @@ static cJSON *as_list(struct cell *cell)
     cJSON *list = cJSON_CreateArray();
     struct span item;
 
-    while (span_next_item(&cell->bytes, ',', &item)) {
+    while (span_next_item(&cell->value.bytes, ',', &item)) {
         cJSON_AddItemToArray(list, string_of(item));
     }
     return list;
@@ -93,16 +90,17 @@ static cJSON *as_list(struct cell *cell)
 /* Uses whichever of the three intake fields gives back the exact bytes. */
 static cJSON *as_payload(struct cell *cell)
 {
-    if (is_bare_json(cell->bytes)) {
-        return cJSON_CreateRaw(cell->bytes.data);
+    if (is_bare_json(cell->value.bytes)) {
+        return cJSON_CreateRaw(cell->value.bytes.data);
     }
-    if (text_is_utf8(cell->bytes) && !memchr(cell->bytes.data, '\0', cell->bytes.size)) {
+    if (text_is_utf8(cell->value.bytes) &&
+        !memchr(cell->value.bytes.data, '\0', cell->value.bytes.size)) {
         cell->name = "body";
-        return cJSON_CreateString(cell->bytes.data);
+        return cJSON_CreateString(cell->value.bytes.data);
     }
 
     struct buf encoded = {0};
-    crypto_append_base64(&encoded, cell->bytes.data, cell->bytes.size);
+    crypto_append_base64(&encoded, cell->value.bytes.data, cell->value.bytes.size);
     cJSON *string = cJSON_CreateString(encoded.data);
     buf_free(&encoded);
     cell->name = "body_base64";
@@ -111,18 +109,19 @@ static cJSON *as_payload(struct cell *cell)
 
 static cJSON *as_reason(struct cell *cell)
 {
-    return string_of(span_of(delivery_reason_name((enum death_reason)cell->integer)));
+    return string_of(span_of(delivery_reason_name((enum death_reason)cell->value.integer)));
 }
 
 static cJSON *as_endpoint_state(struct cell *cell)
 {
-    return string_of(span_of(endpoint_state_name((enum endpoint_state)cell->integer)));
+    return string_of(span_of(endpoint_state_name((enum endpoint_state)cell->value.integer)));
 }
 
 /* From endpoint.breaker_until_ms. */
 static cJSON *as_breaker(struct cell *cell)
 {
-    struct breaker breaker = {.tripped = cell->integer != 0, .open_until_ms = cell->integer};
+    struct breaker breaker = {.tripped = cell->value.integer != 0,
+                              .open_until_ms = cell->value.integer};
 
     return cJSON_CreateString(breaker_state_name(breaker_state_at(&breaker, cell->now_ms)));
 }
@@ -149,29 +148,17 @@ static format_fn *find_format(const char *suffix)
     return as_plain;
 }
 
-static struct cell read_cell(struct sql_row *row, int column)
-{
-    struct sql_value value = sql_column(row, column);
-    return (struct cell){.type = value.type,
-                         .null = value.null,
-                         .real = value.real,
-                         .integer = value.integer,
-                         .bytes = value.bytes};
-}
-
 static void add_column(struct answer *answer, cJSON *object, struct sql_row *row, int column)
 {
     const char *alias = sql_column_name(row, column);
     size_t name_size = strcspn(alias, ":");
     char *name = mem_copy(alias, name_size);
-    struct cell cell = read_cell(row, column);
+    struct cell cell = {name, sql_column(row, column), answer->now_ms};
 
-    cell.name = name;
-    cell.now_ms = answer->now_ms;
-    answer->size_bytes += cell.bytes.size + MEMBER_OVERHEAD_BYTES;
+    answer->size_bytes += cell.value.bytes.size + MEMBER_OVERHEAD_BYTES;
 
     format_fn *format = find_format(alias + name_size);
-    cJSON *value = cell.null ? cJSON_CreateNull() : format(&cell);
+    cJSON *value = cell.value.null ? cJSON_CreateNull() : format(&cell);
     if (!cJSON_AddItemToObject(object, cell.name, value)) {
         cJSON_Delete(value);
         sql_fail(answer->sql, SQL_FAILED, "out of memory for an answer");

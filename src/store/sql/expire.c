@@ -60,15 +60,14 @@ void expire_run(struct writer *writer, struct store_request *request)
     struct store_expire *expire = (struct store_expire *)request;
     struct slice overdue = {.count = 0};
 
-    slice_fill(
-        &overdue, writer->sql,
-        sql_query(writer->sql,
-                  "SELECT key FROM delivery INDEXED BY delivery_by_expiry"
-                  " WHERE lane < 4 AND expires_ms <= ?1 AND " IN_PARTITIONS(
-                      "endpoint_key", "?2") " ORDER BY expires_ms LIMIT ?3",
-                  SQL_WITH(sql_int(expire->cutoff_ms), sql_int((int64_t)writer->share.serving),
-                           slice_limit(&expire->held))),
-        &expire->held);
+    slice_fill(&overdue, writer->sql,
+               sql_query(writer->sql,
+                         "SELECT key FROM delivery INDEXED BY delivery_by_expiry"
+                         " WHERE lane < 4 AND expires_ms <= ?2 AND " IN_PARTITIONS
+                         " ORDER BY expires_ms LIMIT ?3",
+                         SQL_WITH(sql_int((int64_t)writer->share.serving),
+                                  sql_int(expire->cutoff_ms), slice_limit(&expire->held))),
+               &expire->held);
     delivery_read_ahead(writer, overdue.keys, overdue.count);
     for (size_t i = 0; i < overdue.count; i++) {
         expire_delivery(writer, overdue.keys[i]);

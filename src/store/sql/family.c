@@ -18,9 +18,9 @@ static void add(struct family *family, int64_t key)
 void family_read(struct writer *writer, int64_t event_key, struct family *family)
 {
     struct sql *sql = writer->sql;
-    struct sql_row *event = sql_query(
-        sql, "SELECT " DELIVERIES_AFTER("event") ", delivery_count FROM event WHERE key = ?1",
-        SQL_WITH(sql_int(event_key)));
+    struct sql_row *event =
+        sql_query(sql, "SELECT " DELIVERIES_AFTER ", delivery_count FROM event AS e WHERE key = ?1",
+                  SQL_WITH(sql_int(event_key)));
     struct sql_row *replay = sql_query(
         sql, "SELECT key FROM delivery WHERE event_key = ?1 AND replay_of IS NOT NULL ORDER BY key",
         SQL_WITH(sql_int(event_key)));

@@ -3,8 +3,12 @@
 
 #include "writer.h"
 
-/* In SQL, the key after which those of an event's first deliveries follow. */
-#define DELIVERIES_AFTER(event) "coalesce(" event ".deliveries_after, " event ".key)"
+/* In SQL, the key after which those of the event e's first deliveries follow. */
+#define DELIVERIES_AFTER "coalesce(e.deliveries_after, e.key)"
+
+/* In SQL, the test that the delivery d is one of those. */
+#define IS_FIRST_DELIVERY                                                                          \
+    "d.key > " DELIVERIES_AFTER " AND d.key <= " DELIVERIES_AFTER " + e.delivery_count"
 
 /* In SQL, when an event was stored, which for an enqueued one is after its creation. */
 #define STORED_MS "coalesce(deliveries_after >> 20, created_ms)"

@@ -180,9 +180,9 @@ void survey_run(struct writer *writer, struct store_request *request)
 
     struct sql_row *row =
         sql_query(writer->sql,
-                  "SELECT endpoint_key FROM backlog WHERE endpoint_key > ?1"
-                  " AND " IN_PARTITIONS("endpoint_key", "?2") " ORDER BY 1 LIMIT ?3",
-                  SQL_WITH(sql_int(survey->after_key), sql_int((int64_t)writer->share.serving),
+                  "SELECT endpoint_key FROM backlog WHERE endpoint_key > ?2 AND " IN_PARTITIONS
+                  " ORDER BY 1 LIMIT ?3",
+                  SQL_WITH(sql_int((int64_t)writer->share.serving), sql_int(survey->after_key),
                            sql_int(STORE_SURVEY_PAGE)));
     survey->count = 0;
     while (sql_next(writer->sql, row)) {

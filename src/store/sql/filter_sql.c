@@ -99,13 +99,9 @@ static const struct source {
     " UNION ALL SELECT key FROM endpoint WHERE id = :endpoint AND state = 3"
 
 #define DELIVERIES_OF_EVENT                                                                        \
-    "SELECT first.key FROM event CROSS JOIN delivery AS first ON first.key > " DELIVERIES_AFTER(   \
-        "event") " AND first.key <= " DELIVERIES_AFTER("event") " + delivery_count WHERE "         \
-                                                                "event.key = :event_key"           \
-                                                                " UNION ALL SELECT key FROM "      \
-                                                                "delivery WHERE event_key = "      \
-                                                                ":event_key AND replay_of IS NOT " \
-                                                                "NULL"
+    "SELECT d.key FROM event AS e CROSS JOIN delivery AS d ON " IS_FIRST_DELIVERY                  \
+    " WHERE e.key = :event_key"                                                                    \
+    " UNION ALL SELECT key FROM delivery WHERE event_key = :event_key AND replay_of IS NOT NULL"
 
 /* delivery_queue is not in key order, and sorting more than this would outlast a request. So many
  * pending rows are easy to find by walking the table. */

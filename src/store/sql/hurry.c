@@ -54,9 +54,9 @@ void hurry_run(struct writer *writer, struct store_request *request)
 
 void hurry_remind(struct writer *writer)
 {
-    struct sql_row *row = sql_query(
-        writer->sql, "SELECT endpoint_key FROM hurry WHERE " IN_PARTITIONS("endpoint_key", "?1"),
-        SQL_WITH(sql_int((int64_t)writer->share.serving)));
+    struct sql_row *row =
+        sql_query(writer->sql, "SELECT endpoint_key FROM hurry WHERE " IN_PARTITIONS,
+                  SQL_WITH(sql_int((int64_t)writer->share.serving)));
     while (sql_next(writer->sql, row)) {
         writer_notify(writer,
                       (struct store_notice){.kind = NOTICE_ENDPOINT_REVIVED,

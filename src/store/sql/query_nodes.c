@@ -2,21 +2,19 @@
 #include "query_nodes.h"
 #include "share.h"
 
-static const char NODES[] = "WITH backlogs AS MATERIALIZED (SELECT " PARTITION_OF(
-    "endpoint_key") " AS number,"
-                    "  sum(waiting) AS waiting FROM backlog GROUP BY 1)"
-                    " SELECT host, address, pid, version, started_ms AS [started_at:time],"
-                    " CASE WHEN expires_at < clock_timestamp() THEN 'lost' WHEN leaving THEN "
-                    "'leaving'"
-                    "      ELSE 'active' END AS state,"
-                    " key = ?1 AS [answering:bool],"
-                    " EXISTS (SELECT FROM lease WHERE node_key = key AND number = 0) AS "
-                    "[leader:bool],"
-                    " (SELECT count(*) FROM lease WHERE node_key = key) AS partitions,"
-                    " (SELECT coalesce(sum(waiting), 0) FROM backlogs JOIN lease USING (number)"
-                    "  WHERE node_key = key) AS waiting,"
-                    " iif(key = ?1, ?2, cardinality(sending)) AS in_flight"
-                    " FROM node ORDER BY key";
+static const char NODES[] =
+    "WITH backlogs AS MATERIALIZED"
+    "  (SELECT " PARTITION " AS number, sum(waiting) AS waiting FROM backlog GROUP BY 1)"
+    " SELECT host, address, pid, version, started_ms AS [started_at:time],"
+    " CASE WHEN expires_at < clock_timestamp() THEN 'lost' WHEN leaving THEN 'leaving'"
+    "      ELSE 'active' END AS state,"
+    " key = ?1 AS [answering:bool],"
+    " EXISTS (SELECT FROM lease WHERE node_key = key AND number = 0) AS [leader:bool],"
+    " (SELECT count(*) FROM lease WHERE node_key = key) AS partitions,"
+    " (SELECT coalesce(sum(waiting), 0) FROM backlogs JOIN lease USING (number)"
+    "  WHERE node_key = key) AS waiting,"
+    " iif(key = ?1, ?2, cardinality(sending)) AS in_flight"
+    " FROM node ORDER BY key";
 
 #define OTHER_NODES " FROM node WHERE key <> ?1 AND expires_at >= clock_timestamp()"
 

@@ -10,9 +10,9 @@ static void park_direct_deliveries(struct writer *writer, uint64_t partitions)
         slice.count = 0;
         slice_fill(&slice, writer->sql,
                    sql_query(writer->sql,
-                             "SELECT key FROM delivery WHERE lane = ?1"
-                             " AND " IN_PARTITIONS("endpoint_key", "?2") " LIMIT ?3",
-                             SQL_WITH(sql_int(LANE_DIRECT), sql_int((int64_t)partitions),
+                             "SELECT key FROM delivery WHERE lane = ?2 AND " IN_PARTITIONS
+                             " LIMIT ?3",
+                             SQL_WITH(sql_int((int64_t)partitions), sql_int(LANE_DIRECT),
                                       slice_limit(NULL))),
                    NULL);
         delivery_read_ahead(writer, slice.keys, slice.count);

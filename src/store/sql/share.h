@@ -10,10 +10,9 @@ struct share {
     int64_t epochs[PARTITION_COUNT];
 };
 
-/* partition_number in SQL, and the test that it is in a set that is given as a parameter. */
-#define PARTITION_OF(endpoint_key)                                                                 \
-    "CAST(" endpoint_key " % 65521 * 40503 % 65536 / 1024 AS integer)"
-#define IN_PARTITIONS(endpoint_key, set) "((" set " >> " PARTITION_OF(endpoint_key) ") & 1) = 1"
+/* In SQL, a row's partition_number, and the test that it is in the set given as ?1. */
+#define PARTITION "CAST(endpoint_key % 65521 * 40503 % 65536 / 1024 AS integer)"
+#define IN_PARTITIONS "((?1 >> " PARTITION ") & 1) = 1"
 
 static inline bool share_serves(const struct share *share, int64_t endpoint_key)
 {

@@ -161,11 +161,9 @@ static const char NEW_CANDIDATES[] =
     "  OR " STORED_MS " + iif(idempotency_key IS NULL, 0, ?4) >= ?3"
     "  OR (SELECT 1 FROM delivery WHERE event_key = e.key AND replay_of IS NOT NULL LIMIT 1) = 1"
     "  THEN false ELSE delivery_count = (SELECT count(*) FROM delivery AS d"
-    "   WHERE d.key > " DELIVERIES_AFTER("e") " AND d.key <= " DELIVERIES_AFTER(
-        "e") " + delivery_count"
-             "   AND d.state = 1 AND d.finished_ms < ?3) END, " DELIVERIES_AFTER(
-                 "e") ", delivery_count"
-                      " FROM event AS e WHERE key > ?1 AND key < ?2 ORDER BY key LIMIT ?5";
+    "   WHERE " IS_FIRST_DELIVERY " AND d.state = 1 AND d.finished_ms < ?3) END,"
+    " " DELIVERIES_AFTER ", delivery_count"
+    " FROM event AS e WHERE key > ?1 AND key < ?2 ORDER BY key LIMIT ?5";
 
 static const char KEPT_CANDIDATES[] =
     "SELECT event_key, false, 0, 0 FROM revisit WHERE ended_ms < ?1 ORDER BY ended_ms LIMIT ?2";
