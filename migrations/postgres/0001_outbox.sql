@@ -157,6 +157,10 @@ CREATE TABLE delivery (
     ordering_key text COLLATE "C"
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 50000,
         vacuum_index_cleanup = on);
+-- A sample is taken while nothing waits, and its plans are used in an outage. They would read any
+-- of the indexes below from end to end, believing it empty. The planner's own guesses are safer.
+ALTER TABLE delivery ALTER lane SET STATISTICS 0, ALTER due_ms SET STATISTICS 0,
+    ALTER expires_ms SET STATISTICS 0, ALTER ordering_key SET STATISTICS 0;
 CREATE INDEX delivery_queue ON delivery (lane, endpoint_key, due_ms, key) WHERE lane IS NOT NULL;
 CREATE INDEX delivery_by_expiry ON delivery (expires_ms) WHERE lane < 4;
 CREATE INDEX delivery_in_order ON delivery (endpoint_key, ordering_key, key)
@@ -195,6 +199,8 @@ CREATE TABLE dead_letter (
     reason integer NOT NULL,
     dead_ms bigint NOT NULL
 );
+-- If a sample held only one endpoint's, the next one's would be sought among them all.
+ALTER TABLE dead_letter ALTER endpoint_key SET STATISTICS 0;
 CREATE INDEX dead_letter_by_endpoint ON dead_letter (endpoint_key, key);
 
 CREATE TABLE dead_letter_count (
@@ -367,7 +373,7 @@ SELECT delivery_id, event_id, tenant, event_type, endpoint_id, url, attempts,
        as_time(created_ms) AS created_at, as_time(next_attempt_ms) AS next_attempt_at,
        as_text(payload) AS payload
 FROM delivery_detail
-WHERE lane IS NOT NULL;
+WHERE lane BETWEEN 0 AND 9; -- any lane, in a form that the planner takes to be rare
 
 CREATE VIEW attempts AS
 SELECT d.delivery_id, d.event_id, d.endpoint_id, a.number, as_time(a.at_ms) AS at,

@@ -93,6 +93,16 @@ def test_a_remedy_ends_every_wait(daemons, receivers, failure, remedy):
     assert daemon.endpoint("shop")["breaker"] == "closed"
 
 
+def test_a_start_finishes_a_resume_that_was_cut_short(daemons, receivers):
+    daemon = daemons(NO_RETRY_SOON)
+    event_id = daemon.send(url=receivers(500, 200).url())
+    daemon.wait_for_attempts(event_id)
+    daemon.stop()
+    daemon.database.write("INSERT INTO hurry SELECT key FROM endpoint")
+    daemon.start()
+    daemon.wait_for_state(event_id, "delivered")
+
+
 def test_another_edit_leaves_a_hold_in_place(daemon, receivers, canary):
     receiver = receivers(HOLDS_FOR_AN_HOUR)
     daemon.add_endpoint(receiver.url(), id="shop")
