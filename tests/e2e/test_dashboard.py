@@ -9,7 +9,7 @@ from selenium.webdriver.common.keys import Keys
 from support import NO_BREAKER, NO_RETRY_SOON, Reply, wait_until
 from support.browser import Browser
 
-pytestmark = pytest.mark.tooling
+pytestmark = [pytest.mark.tooling, pytest.mark.one_store]
 
 TOKENS = {role: f"{role}-0123456789abcdef0123456789" for role in ("send", "read", "admin")}
 

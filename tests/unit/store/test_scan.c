@@ -115,7 +115,8 @@ static void test_indexed_filters_visit_only_their_rows(void **state)
         }
         assert_true(sql_ok(*state) && scan.complete);
         assert_int_equal(found, cases[i].matches);
-        assert_true(sqlite3_stmt_status(sqlite_statement(scan.statement), SQLITE_STMTSTATUS_VM_STEP, 0) < EVENTS);
+        assert_true(sqlite3_stmt_status(sqlite_statement(scan.statement), SQLITE_STMTSTATUS_VM_STEP,
+                                        0) < EVENTS);
         scan_finish(&scan);
         filter_clear(&filter);
     }
