@@ -30,8 +30,8 @@ static bool is_erased(struct writer *writer, int64_t event_key)
 
 static void record_attempt(struct writer *writer, const struct store_settle *settle)
 {
-    if (settle->state == DELIVERY_DELIVERED &&
-        !delivery_is_read_ahead(writer, settle->delivery_key) &&
+    /* That shortcut would cost PostgreSQL a round trip, and there the row has been read ahead. */
+    if (settle->state == DELIVERY_DELIVERED && !sql_is_remote(writer->sql) &&
         delivery_succeed_plainly(writer, settle->delivery_key)) {
         insert_attempt(writer, settle, false);
         return;
