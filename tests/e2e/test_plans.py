@@ -28,3 +28,16 @@ def test_a_fetch_reads_only_its_own_endpoints_backlog(daemons, postgres, receive
     # A start looks at the four lanes of each endpoint. The server counts that a moment later.
     wait_until(lambda: postgres.query(READS)[0]["scans"] >= 4 * ENDPOINTS)
     assert postgres.query(READS)[0]["entries"] < 10 * BACKLOG
+
+
+def test_a_table_that_was_analysed_while_empty_is_analysed_again_as_it_fills(
+    daemons, private_postgres, receivers
+):
+    postgres = private_postgres
+    daemon = daemons(database=postgres)
+    postgres.write("ALTER TABLE delivery SET (autovacuum_enabled = off); ANALYZE delivery")
+    estimate = "SELECT reltuples FROM pg_class WHERE oid = 'delivery'::regclass"
+    assert postgres.query(estimate) == [{"reltuples": 0}]
+
+    daemon.send_batch([{"url": receivers().url(), "deliver_at": "2999-01-01T00:00:00Z"}] * 1000)
+    wait_until(lambda: postgres.query(estimate) == [{"reltuples": 1000}])

@@ -5,6 +5,7 @@
 #include "driver.h"
 #include "node.h"
 #include "schema.h"
+#include "statistics.h"
 
 #include "hookline/base/clock.h"
 #include "hookline/base/mem.h"
@@ -22,6 +23,7 @@ struct postgres_backend {
 
     _Atomic int64_t size_bytes;
     int64_t next_measure_ms;
+    int64_t next_correction_ms;
 };
 
 static struct postgres_backend *backend_of(struct writer *writer)
@@ -181,8 +183,16 @@ static bool scrub(struct writer *writer, struct error *error)
 static void tidy(struct backend *shared)
 {
     struct postgres_backend *backend = backend_of(&shared->writer);
-    if (!backend->node.out_of_step && clock_monotonic_ms() >= backend->next_measure_ms) {
+    int64_t now_ms = clock_monotonic_ms();
+    if (backend->node.out_of_step) {
+        return;
+    }
+    if (now_ms >= backend->next_measure_ms) {
         measure(backend);
+    }
+    if (now_ms >= backend->next_correction_ms && share_leads(&shared->writer.share)) {
+        backend->next_correction_ms = now_ms + SECOND_MS;
+        statistics_correct(shared->writer.sql);
     }
     if (!sql_ok(shared->writer.sql)) {
         sql_recover(shared->writer.sql);

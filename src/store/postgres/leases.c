@@ -53,8 +53,9 @@ void leases_catch_up(struct writer *writer, struct node *node, int64_t lease_cha
 
 static void announce_change(struct writer *writer, struct node *node)
 {
+    node->lease_changes++;
     sql_run(writer->sql, "UPDATE cluster SET lease_changes = ?1",
-            SQL_WITH(sql_int(++node->lease_changes)));
+            SQL_WITH(sql_int(node->lease_changes)));
     read_leases(writer, node);
 }
 

@@ -20,10 +20,12 @@ static const char SQLITE_CARGO[] =
     " CROSS JOIN delivery AS d ON d.key = wanted.value"
     " LEFT JOIN event AS e ON e.key = d.event_key";
 
-/* PostgreSQL sends them all, so it leaves out the payloads that come after ?2 bytes. */
+/* PostgreSQL sends them all, so it leaves out the payloads that come after ?2 bytes. The OFFSET
+ * makes it look each event up by its key, whatever the statistics say. */
 static const char POSTGRES_CARGO[] =
     "SELECT " CARGO_COLUMNS ", CASE WHEN coalesce(sum(octet_length(e.payload)) OVER earlier, 0)"
-    " <= ?2 THEN e.payload END FROM delivery AS d LEFT JOIN event AS e ON e.key = d.event_key"
+    " <= ?2 THEN e.payload END FROM delivery AS d"
+    " LEFT JOIN LATERAL (SELECT * FROM event WHERE key = d.event_key OFFSET 0) AS e ON true"
     " WHERE d.key = ANY(?1) WINDOW earlier AS"
     " (ORDER BY d.due_ms, d.key ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)"
     " ORDER BY d.due_ms, d.key";

@@ -15,14 +15,16 @@ static const struct sql_bulk UPDATE_DELIVERY = {
     " expires_ms = ?9, tls_failures = ?10, last_delay_ms = ?11,"
     " ordering_key = iif(?6 IS NULL, NULL, ordering_key) WHERE key = ?1",
 
-    "UPDATE delivery AS d SET state = n.state, reason = n.reason, attempts = n.attempts,"
-    " finished_ms = iif(d.state = n.state, d.finished_ms, n.finished_ms), lane = n.lane,"
-    " due_ms = n.due_ms, starts_ms = n.starts_ms, expires_ms = n.expires_ms,"
-    " tls_failures = n.tls_failures, last_delay_ms = n.last_delay_ms,"
-    " ordering_key = iif(n.lane IS NULL, NULL, d.ordering_key)"
-    " FROM unnest(?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) AS n (key, state, reason, attempts,"
-    " finished_ms, lane, due_ms, starts_ms, expires_ms, tls_failures, last_delay_ms)"
-    " WHERE d.key = n.key",
+    /* Every row conflicts. Unlike a join, that finds it by its key whatever the statistics say. */
+    "INSERT INTO delivery AS d (key, state, reason, attempts, finished_ms, lane, due_ms, starts_ms,"
+    " expires_ms, tls_failures, last_delay_ms, event_key, endpoint_key, created_ms)"
+    " SELECT *, 0, 0, 0 FROM unnest(?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)"
+    " ON CONFLICT (key) DO UPDATE SET state = excluded.state, reason = excluded.reason,"
+    " attempts = excluded.attempts, lane = excluded.lane, due_ms = excluded.due_ms,"
+    " finished_ms = iif(d.state = excluded.state, d.finished_ms, excluded.finished_ms),"
+    " starts_ms = excluded.starts_ms, expires_ms = excluded.expires_ms,"
+    " tls_failures = excluded.tls_failures, last_delay_ms = excluded.last_delay_ms,"
+    " ordering_key = iif(excluded.lane IS NULL, NULL, d.ordering_key)",
 };
 
 static struct sql_value while_pending(const struct delivery_row *row, int64_t value)
