@@ -80,6 +80,15 @@ static void on_ready(void *context)
     sd_notify(false, "READY=1");
 }
 
+/* No other thread takes signals, so this holds for the process. */
+static void mask_signal(int how, int number)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, number);
+    pthread_sigmask(how, &signals, NULL);
+}
+
 static void on_drained(void *context)
 {
     struct daemon *daemon = context;
@@ -88,9 +97,9 @@ static void on_drained(void *context)
         api_close(daemon->api);
     }
     for (size_t i = 0; i < COUNT_OF(SIGNALS); i++) {
-        uv_close((uv_handle_t *)&daemon->signals[i], NULL);
         /* Closing restores the default, by which one more signal would spoil the exit status. */
-        (void)signal(SIGNALS[i], SIG_IGN);
+        mask_signal(SIG_BLOCK, SIGNALS[i]);
+        uv_close((uv_handle_t *)&daemon->signals[i], NULL);
     }
     uv_close((uv_handle_t *)&daemon->watchdog, NULL);
 }
@@ -143,15 +152,6 @@ static void ping_watchdog(uv_timer_t *timer)
     sd_notify(false, "WATCHDOG=1");
 }
 
-/* Until it has a handler, a SIGHUP would end a start that is slow, as with a change of key. */
-static void mask_reloads(int how)
-{
-    sigset_t reloads;
-    sigemptyset(&reloads);
-    sigaddset(&reloads, SIGHUP);
-    pthread_sigmask(how, &reloads, NULL);
-}
-
 static void start_handles(struct daemon *daemon)
 {
     for (size_t i = 0; i < COUNT_OF(SIGNALS); i++) {
@@ -159,7 +159,7 @@ static void start_handles(struct daemon *daemon)
         daemon->signals[i].data = daemon;
         uv_signal_start(&daemon->signals[i], on_signal, SIGNALS[i]);
     }
-    mask_reloads(SIG_UNBLOCK);
+    mask_signal(SIG_UNBLOCK, SIGHUP);
 
     /* The loop itself pings, so that a stalled loop is noticed. */
     uint64_t limit_us = 0;
@@ -209,7 +209,8 @@ static bool start(struct daemon *daemon, struct error *error)
 
 int serve_run(const struct settings_sources *sources)
 {
-    mask_reloads(SIG_BLOCK);
+    /* Until it has a handler, a SIGHUP would end a start that is slow, as with a change of key. */
+    mask_signal(SIG_BLOCK, SIGHUP);
     mem_tune();
 
     struct error error;

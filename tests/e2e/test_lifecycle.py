@@ -79,6 +79,16 @@ def test_a_second_signal_ends_the_grace(daemons, receivers):
     assert daemon.sql("SELECT attempts FROM outbox") == [{"attempts": 0}]
 
 
+def test_no_later_signal_spoils_the_exit_status(daemons):
+    for _ in range(5):
+        daemon = daemons(database=None)
+        for _ in range(200_000):
+            daemon.process.terminate()
+            if daemon.process.poll() is not None:
+                break
+        assert daemon.wait_for_exit() == 0
+
+
 def test_a_stop_during_a_burst_loses_and_repeats_nothing(daemons, receiver):
     daemon = daemons(ONE_ATTEMPT)
     with burst(daemon, receiver.url()) as acknowledged:
