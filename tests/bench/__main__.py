@@ -16,7 +16,7 @@ from pathlib import Path
 
 from .fixtures import FIXTURES, keeping_fixtures, prepare
 from .machine import describe_machine
-from .options import BenchError, Options, Round, parse_options
+from .options import EARLIER, BenchError, Options, Round, parse_options
 from .report import describe_run, write_report
 from .results import Results, number
 from .scenarios import GROUPS, SCENARIOS, schedule
@@ -36,14 +36,14 @@ def open_round(name: str, options: Options) -> Iterator[Round]:
 def run_round(name: str, options: Options, results: Results) -> None:
     try:
         with open_round(name, options) as turn:
-            figures = SCENARIOS[name](turn)
+            figures = SCENARIOS[name.removesuffix(EARLIER)](turn)
     except FAILURES as error:
         results.failures.append(f"{name}: failed: {error}")
         print(results.failures[-1], file=sys.stderr)
         return
     results.rounds.setdefault(name, []).append(figures)
     row = " ".join(f"{figure}={number(value)}" for figure, value in figures.items())
-    print(f"{name:<12} {row}", file=sys.stderr)
+    print(f"{name:<24} {row}", file=sys.stderr)
 
 
 def run(names: list[str], options: Options) -> int:
@@ -76,7 +76,7 @@ def main() -> int:
     _, most_descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_descriptors, most_descriptors))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    names = schedule(options.scenarios, options.rounds)
+    names = schedule(options)
     with keeping_fixtures(options):
         return prepare_only(names, options) if options.prepare else run(names, options)
 

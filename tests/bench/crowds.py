@@ -13,9 +13,6 @@ from .options import BenchError, Figures, Round, Scenario
 from .receiver import Receiver, run_receiver
 from .systems import Hookline
 
-# Undoes what the other scenarios set.
-DEFAULTS = ["delivery.endpoint_concurrency=10"]
-
 # Long enough for the crowd's first requests to time out, and for the next ones to start.
 WATCH_S = 18
 BATCH = 500
@@ -34,7 +31,7 @@ class Crowd:
     @contextlib.contextmanager
     def stage(self, turn: Round) -> Iterator[tuple[Hookline, Receiver]]:
         hosts = 1 + self.size * self.has_own_hosts
-        with run_receiver(turn, hosts) as receiver, Hookline(turn) as daemon:
+        with run_receiver(turn, hosts) as receiver, Hookline(turn, is_tuned=False) as daemon:
             yield daemon, receiver
 
     def post(self, daemon: Hookline, receiver: Receiver) -> None:
@@ -89,7 +86,7 @@ def newcomers(crowd: Crowd) -> Scenario:
 
     def scenario(turn: Round) -> Figures:
         with crowd.stage(turn) as (daemon, receiver):
-            daemon.launch(DEFAULTS)
+            daemon.launch()
             crowd.post(daemon, receiver)
             watch = Watch(daemon, receiver)
             watch.run(WATCH_S, 1.3, lambda number: [f"/timed/{number}"])
@@ -102,11 +99,11 @@ def after_restart(turn: Round) -> Figures:
     """The crowd is on the busy endpoint's own host, and of its own tenant."""
     crowd = Crowd(1000, tenant="default", has_own_hosts=False)
     with crowd.stage(turn) as (daemon, receiver):
-        daemon.launch(DEFAULTS)
+        daemon.launch()
         Watch(daemon, receiver).run(1, 0.02, lambda _: ["/timed"])
         crowd.post(daemon, receiver)
         stop(daemon, "hookline")
-        daemon.launch(DEFAULTS)
+        daemon.launch()
         watch = Watch(daemon, receiver)
         watch.run(WATCH_S, 0.02, lambda _: ["/timed"])
         return watch.finish()
@@ -116,7 +113,7 @@ def beside_slower_ones(turn: Round) -> Figures:
     """The figure includes the receiver's own 1.2 s."""
     crowd = Crowd(2000, path="/slow", backlog=10)
     with crowd.stage(turn) as (daemon, receiver):
-        daemon.launch(DEFAULTS)
+        daemon.launch()
         crowd.post(daemon, receiver)
         watch = Watch(daemon, receiver)
         watch.run(WATCH_S, 0.5, lambda _: ["/steady"])
@@ -124,8 +121,8 @@ def beside_slower_ones(turn: Round) -> Figures:
 
 
 def slow_alone(turn: Round) -> Figures:
-    with run_receiver(turn) as receiver, Hookline(turn) as daemon:
-        daemon.launch(DEFAULTS)
+    with run_receiver(turn) as receiver, Hookline(turn, is_tuned=False) as daemon:
+        daemon.launch()
         daemon.call("/v1/endpoints", {"url": receiver.url("/steady"), "concurrency": 300})
         daemon.call("/v1/events/batch", [make_event()] * 1000)
         most = 0
@@ -145,11 +142,11 @@ def handover(turn: Round) -> Figures:
     """A second node joins, takes hanging requests of its own, and is told to stop. Each of 200
     healthy endpoints gets two events a second meanwhile."""
     crowd = Crowd(1000, tenant="later", backlog=1)
-    settings = [*DEFAULTS, "server.shutdown_grace=20s"]
+    settings = ["server.shutdown_grace=20s"]
     paths = [f"/timed/{number}" for number in range(200)]
     with crowd.stage(turn) as (daemon, receiver):
         start_with_server(daemon)
-        daemon.launch(DEFAULTS)
+        daemon.launch()
         Crowd(500).post(daemon, receiver)
         watch = Watch(daemon, receiver)
         watch.run(2, 0.5, lambda _: paths)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from .load import WATCH_INTERVAL_S, Load
 from .options import FAULTS, BenchError, Figures
+from .processes import TICK_US
 from .receiver import Receiver
 from .systems import System
 
@@ -43,28 +44,32 @@ def measure(
         pss_mib.append(system.pss_mib())
         also_watch()
 
-    before, cpu_before = receiver.tally(), system.cpu_us()
+    before, cpu_before, threads_before = receiver.tally(), system.cpu_us(), system.thread_ticks()
     posted = load.post(system.folder, system.port, seconds, watch)
     owed = posted["accepted"] * load.deliveries_per_request
     drain(system, receiver, before.distinct + owed, watch)
     after, cpu_after = receiver.tally(), system.cpu_us()
+    busiest_us = max((system.thread_ticks() - threads_before).values(), default=0) * TICK_US
     watch()
 
     delivered = after.distinct - before.distinct
     if delivered == 0:
         raise BenchError(f"none of {owed:.0f} deliveries arrived")
     user_us, system_us = ((end - start) / delivered for start, end in zip(cpu_before, cpu_after))
+    connections = after.connections - before.connections
     elapsed_us = after.last_arrival_us - posted["started_us"]
     return {
         "rate": delivered / elapsed_us * 1e6,
         "cpu_us": user_us + system_us,
         "user_us": user_us,
+        "busiest_thread": busiest_us / delivered / (user_us + system_us),
         "pss_mib": max(pss_mib),
         "p50_ms": posted["p50_us"] / 1000,
         "p99_ms": posted["p99_us"] / 1000,
         "drain_s": max(0, elapsed_us - posted["duration_us"]) / 1e6,
         "delivered": delivered,
-        "connections": after.connections - before.connections,
+        "connections": connections,
+        "resumed": (after.resumed - before.resumed) / max(connections, 1),
         "errors": posted["errors"],
         "undelivered": max(owed - delivered, system.unfinished()),
         "repeats": after.repeats - before.repeats,

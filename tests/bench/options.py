@@ -10,6 +10,9 @@ Figures = dict[str, float]
 # The figures that should be zero.
 FAULTS = ("errors", "undelivered", "repeats")
 
+# Ends the name of a scenario that runs the program of --earlier.
+EARLIER = "@earlier"
+
 
 class BenchError(Exception):
     """A round could not be measured."""
@@ -27,6 +30,7 @@ class Options:
     settings: list[str]
     perf: bool
     perf_options: str
+    earlier: Path | None
     build: Path
     work: Path
 
@@ -42,6 +46,12 @@ class Round:
     name: str
     folder: Path
     options: Options
+
+    @property
+    def program(self) -> Path:
+        if self.options.earlier and self.name.endswith(EARLIER):
+            return self.options.earlier
+        return self.options.build / "hookline"
 
 
 Scenario = Callable[[Round], Figures]
@@ -73,6 +83,7 @@ def parse_options(names: Iterable[str]) -> Options:
     add("--set", dest="settings", action="append", default=[], help="a setting for Hookline")
     add("--perf", action="store_true", help="profile Hookline into BUILD/bench/SCENARIO.perf")
     add("--perf-options", default="-F 2000 -g", help="for `perf record`")
+    add("--earlier", type=absolute, help="another build of hookline, to set rates against")
     add("--build", type=absolute, default="build", help="where the programs are")
     add("--work", type=absolute, default="/var/tmp", help="a folder on the disk to measure")
     options = Options(**vars(parser.parse_intermixed_args()))

@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Literal
@@ -13,6 +14,7 @@ from typing import Any, Literal
 from .options import BenchError
 
 PATIENCE_S = 120
+TICK_US = 1e6 / os.sysconf("SC_CLK_TCK")
 
 # Positions in /proc/PID/stat after the name. Each time includes that of finished children.
 PARENT = 1
@@ -38,8 +40,8 @@ def read_proc(pid: int, name: str) -> str:
         return ""
 
 
-def read_stat(pid: int) -> list[str]:
-    return read_proc(pid, "stat").rpartition(")")[2].split()
+def read_stat(pid: int, name: str = "stat") -> list[str]:
+    return read_proc(pid, name).rpartition(")")[2].split()
 
 
 class Processes(contextlib.ExitStack):
@@ -49,6 +51,8 @@ class Processes(contextlib.ExitStack):
         super().__init__()
         self.folder = folder
         self.children: dict[str, subprocess.Popen[bytes]] = {}
+        # A machine's own OpenSSL settings may prefer a much slower key exchange than the default.
+        self.environment = {"PATH": os.environ["PATH"], "OPENSSL_CONF": os.devnull}
 
     def __exit__(self, *exception: Any) -> Literal[False]:
         """Tells the type checker that no exception is swallowed."""
@@ -68,6 +72,7 @@ class Processes(contextlib.ExitStack):
                 stdout=log,
                 stderr=log,
                 cwd=self.folder,
+                env=self.environment,
                 **popen,
             )
         self.children[name] = child
@@ -106,12 +111,20 @@ class Processes(contextlib.ExitStack):
     def cpu_us(self) -> tuple[float, float]:
         """User and system time so far."""
         stats = [stat for pid in self.family() if (stat := read_stat(pid))]
-        tick_us = 1e6 / os.sysconf("SC_CLK_TCK")
         user, system = (
             sum(int(stat[at]) for stat in stats for at in positions)
             for positions in (USER_TICKS, SYSTEM_TICKS)
         )
-        return user * tick_us, system * tick_us
+        return user * TICK_US, system * TICK_US
+
+    def thread_ticks(self) -> Counter[int]:
+        """The CPU time so far of each living thread of the children, by its id."""
+        ticks: Counter[int] = Counter()
+        for child in self.children.values():
+            for thread in os.listdir(f"/proc/{child.pid}/task"):
+                if stat := read_stat(child.pid, f"task/{thread}/stat"):
+                    ticks[int(thread)] = int(stat[USER_TICKS[0]]) + int(stat[SYSTEM_TICKS[0]])
+        return ticks
 
     def pss_mib(self) -> float:
         text = "".join(read_proc(pid, "smaps_rollup") for pid in self.family())

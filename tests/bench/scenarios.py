@@ -1,7 +1,9 @@
 """Every scenario, in the order of a round."""
 
-from . import big_requests, cluster, crowds, history, isolation, queries, scale, svix, throughput
-from .options import Scenario
+from . import big_requests, cluster, crowds, history, isolation, many_hosts, queries, scale, svix
+from . import throughput
+from .options import EARLIER, Options, Scenario
+from .receiver import RESUMING
 from .systems import start_bullmq, start_graphile, start_nginx
 from .throughput import hookline, rival
 
@@ -14,8 +16,8 @@ SCENARIOS: dict[str, Scenario] = {
     "keys": hookline(throughput.random_keys),
     **svix.SCENARIOS,
     "hosts": hookline(throughput.many_hosts, hosts=throughput.MANY),
-    "https": hookline(throughput.one_endpoint, tls=True),
-    "https-fresh": hookline(throughput.fresh_connections, tls=True),
+    "https": hookline(throughput.one_endpoint, tls=RESUMING),
+    **many_hosts.SCENARIOS,
     "fan-out": hookline(throughput.fan_out),
     "unshaped": hookline(throughput.unshaped),
     "shaped": hookline(throughput.shaped),
@@ -23,6 +25,7 @@ SCENARIOS: dict[str, Scenario] = {
     "large": hookline(throughput.large_payloads),
     "single": hookline(throughput.one_connection),
     "slow-sync": hookline(throughput.one_endpoint, preload="slow_sync.so"),
+    "graphile-spread": rival(start_graphile, throughput.many_endpoints),
     "postgres": cluster.one_node(throughput.one_endpoint),
     "postgres-spread": cluster.one_node(throughput.many_endpoints),
     "postgres-keys": cluster.one_node(throughput.random_keys),
@@ -47,10 +50,21 @@ RUN_ONCE = ["sustained"]
 
 JUDGED_AGAINST_BASE = ["spread", "keys", "sustained"]
 
+# With --earlier, these run for both programs.
+COMPARED = ["base", "spread", "https", *many_hosts.TRAFFIC, "postgres", "postgres-spread"]
+
 # Names that stand for several scenarios.
 GROUPS = {
     "rivals": ["bullmq", "graphile", "base"],
-    "cluster": ["graphile", "postgres", "one-node", "three-nodes"],
+    "tls": ["https", *many_hosts.SCENARIOS],
+    "cluster": [
+        "graphile",
+        "postgres",
+        "graphile-spread",
+        "postgres-spread",
+        "one-node",
+        "three-nodes",
+    ],
     "shaping": ["base", "unshaped", "shaped"],
     "isolation": ["alone", "crowded"],
     "crowds": list(crowds.CASES),
@@ -63,10 +77,14 @@ GROUPS = {
 }
 
 
-def schedule(names: list[str], rounds: int) -> list[str]:
+def schedule(options: Options) -> list[str]:
     """Interleaved, so that a machine's changing speed reaches every system alike."""
-    chosen = {member for name in names or SCENARIOS for member in GROUPS.get(name, [name])}
+    names = options.scenarios or SCENARIOS
+    chosen = {member for name in names for member in GROUPS.get(name, [name])}
     if chosen & set(JUDGED_AGAINST_BASE):
         chosen.add("base")
-    repeated = [name for name in SCENARIOS if name in chosen and name not in RUN_ONCE]
-    return repeated * rounds + [name for name in RUN_ONCE if name in chosen]
+    repeated = []
+    for name in SCENARIOS:
+        if name in chosen and name not in RUN_ONCE:
+            repeated += [name + EARLIER, name] if options.earlier and name in COMPARED else [name]
+    return repeated * options.rounds + [name for name in RUN_ONCE if name in chosen]

@@ -10,7 +10,7 @@ import signal
 import string
 import subprocess
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ Headers = dict[str, str] | None
 
 class System(Processes):
     warm_up_s = 1
+    concurrency = 64  # deliveries at once
 
     def __init__(self, turn: Round) -> None:
         super().__init__(turn.folder)
@@ -40,35 +41,45 @@ class System(Processes):
         return contextlib.nullcontext()
 
 
+Start = Callable[[System, Receiver], None]
+
+
 class Hookline(System):
     is_meant_to_drain = True
     url = ""  # of a PostgreSQL database, in place of the file
 
-    def __init__(self, turn: Round, database: Path | None = None) -> None:
+    def __init__(self, turn: Round, database: Path | None = None, is_tuned: bool = True) -> None:
         super().__init__(turn)
         self.database = database or turn.folder / "hookline.db"
+        self.tuning = [f"delivery.endpoint_concurrency={self.concurrency}"] if is_tuned else []
 
     def command(self, port: int, settings: Sequence[str]) -> list[object]:
         """No file of the user's applies."""
         options = self.turn.options
-        command: list[object] = [options.build / "hookline", "serve", "--config", os.devnull]
+        command: list[object] = [self.turn.program, "serve", "--config", os.devnull]
         command += ["--db", self.url or self.database, "--listen", f"127.0.0.1:{port}"]
         command += ["--allow", "127.0.0.0/8", "--set", "server.shutdown_grace=1s"]
-        for setting in ["delivery.endpoint_concurrency=64", *settings, *options.settings]:
+        for setting in [*self.tuning, *settings, *options.settings]:
             command += ["--set", setting]
         return command
 
     def launch(self, settings: Sequence[str] = (), preload: str = "") -> float:
         """Returns the seconds until it was ready."""
-        build = self.turn.options.build
-        environment = {"LD_PRELOAD": build / "tests/preload" / preload} if preload else {}
+        if preload:
+            libraries = self.turn.options.build / "tests/preload"
+            self.environment["LD_PRELOAD"] = str(libraries / preload)
         started = time.monotonic()
-        self.start("hookline", self.command(self.port, settings), signal.SIGTERM, env=environment)
+        self.start("hookline", self.command(self.port, settings), signal.SIGTERM)
         self.wait_until("Hookline to be ready", self.is_ready, pause_s=0.001)
         return time.monotonic() - started
 
+    def launch_for(self, receiver: Receiver, preload: str = "") -> None:
+        self.environment |= receiver.environment
+        trust = [f"delivery.ca_file={receiver.authorities}"] if receiver.authorities else []
+        self.launch(trust, preload)
+
     def add_node(self, name: str, settings: Sequence[str]) -> None:
-        self.start(name, self.command(free_port(), settings), signal.SIGTERM, env={})
+        self.start(name, self.command(free_port(), settings), signal.SIGTERM)
 
     def connect(self) -> contextlib.closing[http.client.HTTPConnection]:
         return contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, PATIENCE_S))
@@ -125,8 +136,10 @@ def exchange(
 
 def start_node(system: System, script: str, store_port: int, receiver: Receiver) -> None:
     system.warm_up_s = 3  # for the JIT compiler
+    system.environment |= receiver.environment
+    arguments = [store_port, system.port, system.concurrency, receiver.authorities or ""]
     for role in ("worker", "intake"):
-        system.start(role, ["node", RIVALS / script, role, store_port, system.port, receiver.port])
+        system.start(role, ["node", RIVALS / script, role, *arguments])
         system.wait_for_log(role, "ready\n")
 
 

@@ -3,11 +3,11 @@
 import time
 from collections.abc import Callable, Sequence
 
-from .load import PAYLOAD, RANDOM_KEY, Load, make_event, make_payload
+from .load import RANDOM_KEY, Load, make_event, make_payload
 from .meter import warm_up_and_measure
 from .options import Figures, Round, Scenario
-from .receiver import Receiver, run_receiver
-from .systems import Hookline, System
+from .receiver import Receiver, Tls, run_receiver
+from .systems import Hookline, Start, System
 
 MANY = 1000
 FAN_OUT = 10
@@ -17,11 +17,11 @@ MIB = 2**20
 Workload = Callable[[Hookline, Receiver], Load]
 
 
-def one_endpoint(_: Hookline, receiver: Receiver) -> Load:
+def one_endpoint(_: System, receiver: Receiver) -> Load:
     return Load([make_event(url=receiver.url("/"))])
 
 
-def many_endpoints(_: Hookline, receiver: Receiver) -> Load:
+def many_endpoints(_: System, receiver: Receiver) -> Load:
     return Load([make_event(url=receiver.url(f"/{number}")) for number in range(MANY)])
 
 
@@ -31,10 +31,6 @@ def many_hosts(_: Hookline, receiver: Receiver) -> Load:
 
 def random_keys(_: Hookline, receiver: Receiver) -> Load:
     return Load([make_event(url=receiver.url("/"), idempotency_key=RANDOM_KEY)])
-
-
-def fresh_connections(_: Hookline, receiver: Receiver) -> Load:
-    return Load([make_event(url=receiver.url("/close"))], request_budget=300)
 
 
 def fan_out(daemon: Hookline, receiver: Receiver) -> Load:
@@ -72,21 +68,22 @@ def one_connection(_: Hookline, receiver: Receiver) -> Load:
     return Load([make_event(url=receiver.url("/"))], connections=1)
 
 
-def rival(start: Callable[[System, Receiver], None]) -> Scenario:
-    """A rival knows its one endpoint, so it gets the payload with no envelope."""
-
+def rival(start: Start, workload: Callable[[System, Receiver], Load] = one_endpoint) -> Scenario:
     def scenario(turn: Round) -> Figures:
         with run_receiver(turn) as receiver, System(turn) as system:
             start(system, receiver)
-            return warm_up_and_measure(system, receiver, Load([PAYLOAD], "/"), turn.options.seconds)
+            load = workload(system, receiver)
+            return warm_up_and_measure(system, receiver, load, turn.options.seconds)
 
     return scenario
 
 
-def hookline(workload: Workload, hosts: int = 1, tls: bool = False, preload: str = "") -> Scenario:
+def hookline(
+    workload: Workload, hosts: int = 1, tls: Tls | None = None, preload: str = ""
+) -> Scenario:
     def scenario(turn: Round) -> Figures:
         with run_receiver(turn, hosts, tls) as receiver, Hookline(turn) as daemon:
-            daemon.launch([f"delivery.ca_file={receiver.certificate}"] if tls else [], preload)
+            daemon.launch_for(receiver, preload)
             load = workload(daemon, receiver)
             figures = warm_up_and_measure(daemon, receiver, load, turn.options.seconds)
             deliveries = receiver.tally().distinct

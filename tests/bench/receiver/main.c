@@ -1,9 +1,10 @@
 /* The benchmark's receiver, which must cost little: it shares the cores. Only thread.
  *
- * usage: receiver TALLY_FILE PORT HOSTS [CERTIFICATE_AND_KEY_FILE]
+ * usage: receiver TALLY_FILE PORT HOSTS [CHAIN_AND_KEY_FILE TICKETS]
  *
  * It listens on HOSTS loopback addresses, 250 to each of 127.0.0.x, 127.0.1.x and so on. The start
- * of a request's path chooses the answer: see `routes`. */
+ * of a request's path chooses the answer: see `routes`. Each TLS connection is given TICKETS
+ * session tickets, so with 0 none can be resumed. */
 
 #include "peer.h"
 #include "tally.h"
@@ -35,9 +36,17 @@ struct holds {
     struct peer *last;
 };
 
-static struct holds slow = {.duration_us = 4000000};
-static struct holds steady = {.duration_us = 1200000};
-static struct holds busy = {.duration_us = 100000};
+enum { SLOW, STEADY, BUSY, FIRST_DISTANT };
+
+static struct holds queues[] = {
+    [SLOW] = {.duration_us = 4000000}, [STEADY] = {.duration_us = 1200000},
+    [BUSY] = {.duration_us = 100000},  [FIRST_DISTANT] = {.duration_us = 200000},
+    {.duration_us = 300000},           {.duration_us = 400000},
+    {.duration_us = 500000},           {.duration_us = 600000},
+    {.duration_us = 700000},           {.duration_us = 800000},
+};
+
+enum { QUEUE_COUNT = sizeof queues / sizeof queues[0] };
 
 static int64_t now_us(void)
 {
@@ -93,19 +102,26 @@ static void hold(struct holds *holds, struct peer *peer)
 static void answer_late(struct peer *peer)
 {
     tally->held++;
-    hold(&slow, peer);
+    hold(&queues[SLOW], peer);
 }
 
 static void answer_soon(struct peer *peer)
 {
     tally_delivery(tally, peer->path, peer->id, now_us());
-    hold(&busy, peer);
+    hold(&queues[BUSY], peer);
+}
+
+/* Requests take each of the distant queues in turn. */
+static void answer_from_afar(struct peer *peer)
+{
+    tally_delivery(tally, peer->path, peer->id, now_us());
+    hold(&queues[FIRST_DISTANT + tally->distinct % (QUEUE_COUNT - FIRST_DISTANT)], peer);
 }
 
 static void answer_steadily(struct peer *peer)
 {
-    time_answer(peer, now_us() + steady.duration_us);
-    hold(&steady, peer);
+    time_answer(peer, now_us() + queues[STEADY].duration_us);
+    hold(&queues[STEADY], peer);
 }
 
 /* It stays watched, so that it is closed when the client gives up. */
@@ -125,13 +141,10 @@ static const struct {
     const char *prefix;
     void (*answer)(struct peer *peer);
 } routes[] = {
-    {"/timed", answer_and_time},
-    {"/close", answer_once},
-    {"/slow", answer_late},
-    {"/busy", answer_soon},
-    {"/dead", refuse},
-    {"/steady", answer_steadily},
-    {"/hang", hang},
+    {"/timed", answer_and_time},    {"/close", answer_once},
+    {"/slow", answer_late},         {"/busy", answer_soon},
+    {"/distant", answer_from_afar}, {"/dead", refuse},
+    {"/steady", answer_steadily},   {"/hang", hang},
     {"", answer_at_once},
 };
 
@@ -161,10 +174,9 @@ static int release_held(struct holds *holds)
 
 static int release_all_held(void)
 {
-    struct holds *all[] = {&slow, &steady, &busy};
     int soonest_ms = INT_MAX;
-    for (size_t i = 0; i < sizeof all / sizeof all[0]; i++) {
-        int left_ms = release_held(all[i]);
+    for (size_t i = 0; i < QUEUE_COUNT; i++) {
+        int left_ms = release_held(&queues[i]);
         soonest_ms = left_ms < soonest_ms ? left_ms : soonest_ms;
     }
     return soonest_ms;
@@ -184,6 +196,8 @@ static void serve(struct peer *peer)
 {
     enum peer_progress progress = peer_read(peer);
     if (progress == PEER_HAS_REQUEST) {
+        tally->resumed += !peer->has_asked && peer->tls && SSL_session_reused(peer->tls);
+        peer->has_asked = true;
         answer(peer);
     } else if (progress == PEER_GONE) {
         peer_close(peer);
@@ -206,22 +220,22 @@ static void listen_on(uint32_t host, uint16_t port)
     watch(fd);
 }
 
-/* No session can be resumed, so every new connection costs a whole handshake. */
-static void set_up_tls(const char *path)
+static void set_up_tls(const char *path, size_t tickets)
 {
     tls = SSL_CTX_new(TLS_server_method());
     if (!tls || SSL_CTX_use_certificate_chain_file(tls, path) != 1 ||
         SSL_CTX_use_PrivateKey_file(tls, path, SSL_FILETYPE_PEM) != 1) {
         errx(1, "cannot load a certificate and its key from %s", path);
     }
-    SSL_CTX_set_num_tickets(tls, 0);
+    SSL_CTX_set_num_tickets(tls, tickets);
+    SSL_CTX_set_mode(tls, SSL_MODE_NO_AUTO_CHAIN);
     SSL_CTX_set_read_ahead(tls, 1);
 }
 
 int main(int argc, char **argv)
 {
-    if (argc < 4) {
-        errx(2, "usage: receiver TALLY_FILE PORT HOSTS [CERTIFICATE_AND_KEY_FILE]");
+    if (argc != 4 && argc != 6) {
+        errx(2, "usage: receiver TALLY_FILE PORT HOSTS [CHAIN_AND_KEY_FILE TICKETS]");
     }
     (void)signal(SIGPIPE, SIG_IGN);
     poller = epoll_create1(0);
@@ -230,7 +244,7 @@ int main(int argc, char **argv)
         err(1, "%s", argv[1]);
     }
     if (argc > 4) {
-        set_up_tls(argv[4]);
+        set_up_tls(argv[4], strtoul(argv[5], NULL, 10));
     }
     /* 127.0.0.1 comes last: once it answers, all do. */
     for (uint32_t host = (uint32_t)strtoul(argv[3], NULL, 10); host > 0; host--) {

@@ -22,6 +22,7 @@ struct peer *peer_open(int fd, SSL_CTX *tls)
         abort();
     }
     peer->fd = fd;
+    peer->has_asked = false;
     peer->tls = tls ? SSL_new(tls) : NULL;
     if (peer->tls) {
         SSL_set_fd(peer->tls, fd);
@@ -33,6 +34,9 @@ struct peer *peer_open(int fd, SSL_CTX *tls)
 
 void peer_close(struct peer *peer)
 {
+    if (peer->tls) {
+        SSL_shutdown(peer->tls);
+    }
     SSL_free(peer->tls);
     close(peer->fd);
     free(peer);

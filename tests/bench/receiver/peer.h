@@ -12,6 +12,7 @@ enum peer_progress { PEER_INCOMPLETE, PEER_HAS_REQUEST, PEER_GONE };
 struct peer {
     int fd;
     SSL *tls;
+    bool has_asked; /* a request has come on it */
     struct peer *next_held;
     int64_t held_until_us;
 

@@ -14,6 +14,7 @@ struct tally {
     int64_t held;
     int64_t refused;
     int64_t connections;
+    int64_t resumed; /* connections that resumed a TLS session */
     int64_t last_arrival_us;
     int64_t latency_count;
     int64_t latencies_us[TALLY_MAX_LATENCIES];

@@ -1,12 +1,12 @@
 // Webhooks on BullMQ, with bulk adds and pipelining. Finished jobs are dropped.
 
 import { Queue, Worker } from "bullmq";
-import { CONCURRENCY, deliver, role, serveIntake, storePort } from "./webhooks.js";
+import { concurrency, deliver, role, serveIntake, storePort } from "./webhooks.js";
 
 const connection = { host: "127.0.0.1", port: storePort, enableAutoPipelining: true };
 
 if (role === "worker") {
-  const options = { connection, concurrency: CONCURRENCY };
+  const options = { connection, concurrency };
   await new Worker("webhooks", (job) => deliver(job.data), options).waitUntilReady();
 } else {
   const defaultJobOptions = { attempts: 8, removeOnComplete: true };

@@ -1,7 +1,7 @@
 // Webhooks on graphile-worker, with bulk adds, a local queue and batched completions.
 
 import { Logger, makeWorkerUtils, run } from "graphile-worker";
-import { CONCURRENCY, deliver, role, serveIntake, storePort } from "./webhooks.js";
+import { concurrency, deliver, role, serveIntake, storePort } from "./webhooks.js";
 
 const connectionString = `postgres://postgres@127.0.0.1:${storePort}/postgres`;
 const logger = new Logger(() => (level, message) => {
@@ -14,12 +14,12 @@ if (role === "worker") {
   await run({
     connectionString,
     logger,
-    concurrency: CONCURRENCY,
+    concurrency,
     maxPoolSize: 10,
     noHandleSignals: true,
     taskList: { webhook: deliver },
     preset: {
-      worker: { localQueue: { size: 500 }, completeJobBatchDelay: 0, failJobBatchDelay: 0 },
+      worker: { localQueue: { size: Math.max(500, 2 * concurrency) }, completeJobBatchDelay: 0, failJobBatchDelay: 0 },
     },
   });
 } else {

@@ -1,17 +1,17 @@
 // What a team would write around a job queue: an HTTP intake and a signed delivery.
-// A rival's arguments are its role (intake or worker), then three ports.
+// A rival's arguments are its role (intake or worker), its store's port, its own port, how many
+// deliveries it makes at once, and the authorities to trust.
 
 import { createHmac, randomUUID } from "node:crypto";
 import { createServer } from "node:http";
-import { Pool } from "undici";
+import { createClient } from "./client.js";
 
-export const CONCURRENCY = 64;
 export const role = process.argv[2];
-export const [storePort, intakePort, receiverPort] = process.argv.slice(3).map(Number);
+export const [storePort, intakePort, concurrency] = process.argv.slice(3, 6).map(Number);
 
-const receiver = new Pool(`http://127.0.0.1:${receiverPort}`, { connections: CONCURRENCY });
+const poolFor = createClient(process.argv[6]);
 
-export async function deliver({ id, body }) {
+export async function deliver({ id, url, body }) {
   const timestamp = String(Math.floor(Date.now() / 1000));
   const signature = createHmac("sha256", "the benchmark's secret")
     .update(`${id}.${timestamp}.${body}`)
@@ -22,7 +22,8 @@ export async function deliver({ id, body }) {
     "webhook-timestamp": timestamp,
     "webhook-signature": `v1,${signature}`,
   };
-  const response = await receiver.request({ method: "POST", path: "/", headers, body });
+  const { origin, pathname: path } = new URL(url);
+  const response = await poolFor(origin).request({ method: "POST", path, headers, body });
   await response.body.dump();
   if (response.statusCode >= 300) {
     throw new Error(`the receiver answered ${response.statusCode}`);
@@ -51,14 +52,16 @@ export function serveIntake(storeAll) {
     isWriting = false;
   }
 
-  function accept(body, response) {
+  function accept(text, response) {
+    let event;
     try {
-      JSON.parse(body);
+      const { url, payload } = JSON.parse(text);
+      event = { id: randomUUID(), url, body: JSON.stringify(payload) };
     } catch {
       response.writeHead(400).end();
       return;
     }
-    queued.push({ event: { id: randomUUID(), body }, response });
+    queued.push({ event, response });
     if (!isWriting) {
       isWriting = true;
       setImmediate(writeQueued);
