@@ -5,12 +5,12 @@
 #include "hookline/base/mem.h"
 #include "hookline/config/listen.h"
 #include "hookline/config/text_file.h"
-#include "portal/routes.h"
-#include "server/gate.h"
-#include "server/router.h"
-#include "svix/routes.h"
-#include "system/routes.h"
-#include "v1/routes.h"
+#include "api/portal/routes.h"
+#include "api/server/gate.h"
+#include "api/server/router.h"
+#include "api/svix/routes.h"
+#include "api/system/routes.h"
+#include "api/v1/routes.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -129,6 +129,12 @@ static const struct setting own_settings[] = {
      .help = "The most attempts a second to one host and port; 0 is no limit"},
     {GLOBAL(DELIVERY, "ca_file", TEXT, delivery.ca_file), .flags = SETTING_PATH,
      .check = check_readable, .help = "A PEM file of authorities to trust in place of the system's"},
+    {GLOBAL(DELIVERY, "threads", INTEGER, delivery.threads), .initial = "0", RANGE(0, 256),
+     .flags = SETTING_FIXED, .help = "The threads that sign and send; 0 is one for each core"},
+    {GLOBAL(DELIVERY, "idle_connections", INTEGER, delivery.idle_connections), .initial = "8192",
+     RANGE(1, 1e5), .flags = SETTING_FIXED, .help = "The most connections kept open for later attempts"},
+    {GLOBAL(DELIVERY, "cached_hosts", INTEGER, delivery.cached_hosts), .initial = "16384",
+     RANGE(1, 1e6), .flags = SETTING_FIXED, .help = "The most hosts whose address and TLS session are kept"},
 
     {GLOBAL(TENANTS, "concurrency", INTEGER, tenants.concurrency), .initial = "0", RANGE(0, 1e5),
      .help = "The most attempts under way for one tenant; 0 is no limit"},

@@ -1,14 +1,16 @@
-/* Sets up libcurl's easy handle for an attempt. Loop thread, but the callbacks run on the
- * sender's. */
+/* Sets up libcurl's easy handle for an attempt. Loop thread, but transfer_sign and the callbacks run
+ * on a sender's. */
 #include "transfer.h"
 
 #include "hookline/base/clock.h"
 #include "hookline/base/mem.h"
 #include "hookline/base/number.h"
 #include "hookline/base/text.h"
+#include "hookline/crypto/crypto.h"
 #include "redact.h"
 #include "url_parts.h"
 
+#include <openssl/ssl.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,6 +29,7 @@ static size_t on_body(char *data, size_t item_size, size_t count, void *context)
 static CURLcode on_new_tls(CURL *easy, void *ssl_context, void *context)
 {
     (void)easy;
+    SSL_CTX_set_mode(ssl_context, SSL_MODE_RELEASE_BUFFERS); /* 33 KiB of each idle connection */
     client_auth_follow(context, ssl_context);
     return CURLE_OK;
 }
@@ -43,7 +46,6 @@ static void set_callbacks(struct transfer *transfer)
     curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, connecting_on_ready);
     curl_easy_setopt(easy, CURLOPT_PREREQDATA, transfer);
     curl_easy_setopt(easy, CURLOPT_CLOSESOCKETFUNCTION, sockets_on_close);
-    curl_easy_setopt(easy, CURLOPT_CLOSESOCKETDATA, &transfer->commons->sockets);
     if (client_auth_is_supported()) {
         curl_easy_setopt(easy, CURLOPT_SSL_CTX_FUNCTION, on_new_tls);
         curl_easy_setopt(easy, CURLOPT_SSL_CTX_DATA, &transfer->client_auth);
@@ -127,7 +129,6 @@ static void set_request_options(struct transfer *transfer, const struct dispatch
                                                            : transfer->commons->options.timeout_ms;
     curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)timeout_ms);
     curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, message->method);
-    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, request_headers_list(&message->headers));
     curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)message->body.size);
 
     /* Given NULL, libcurl would read the body from standard input. */
@@ -154,8 +155,18 @@ static bool find_target(struct transfer *transfer, const char *url)
         transfer->attempt.own_fault = FAULT_BLOCKED;
         return error_wrap(&transfer->own_error, "url");
     }
-    transfer->peer = map_key_of(span_of(target->authority));
     return true;
+}
+
+/* An endpoint with its own authority or certificate is a peer apart, which shares no session. */
+static int64_t peer_key_of(const struct url *target, const struct endpoint *endpoint)
+{
+    int64_t material = 0;
+    if (endpoint->ca_pem != NULL || endpoint->client_cert_pem != NULL) {
+        struct span parts[] = {span_of(endpoint->ca_pem), {"", 1}, span_of(endpoint->client_cert_pem)};
+        memcpy(&material, crypto_sha256(parts, COUNT_OF(parts)).bytes, sizeof material);
+    }
+    return map_key_of(span_of(target->authority)) ^ material ^ target->https;
 }
 
 /* NULL leaves the parsing to each attempt. libcurl 7.88 loses an IPv6 address's zone when it copies
@@ -247,26 +258,37 @@ bool transfer_is_reusable(const struct transfer *transfer)
 bool transfer_prepare(struct transfer *transfer, const struct dispatch_request *request)
 {
     begin_attempt(transfer, request);
-    if (!message_make_body(&transfer->message, request, &transfer->own_error)) {
+    if (!message_prepare(&transfer->message, request, &transfer->own_error)) {
         transfer->attempt.own_fault = FAULT_LOCAL;
         transfer->attempt.unrenderable = true;
         return false;
     }
-    if (!message_prepare(&transfer->message, &transfer->commons->options, request,
-                         &transfer->own_error)) {
-        transfer->attempt.own_fault = FAULT_LOCAL;
-        transfer->attempt.unprepared = true;
-        return false;
-    }
-    if (!find_target(transfer, request->url) || !guard_check_target(transfer)) {
+    if (!find_target(transfer, request->url)) {
         return false;
     }
     if (transfer->easy == NULL) {
         return transfer_fail(transfer, FAULT_LOCAL, "out of memory");
     }
+    transfer->peer = peer_key_of(&transfer->target, request->endpoint);
     set_url(transfer, transfer->message.url.data);
     set_connection_options(transfer, request);
     set_request_options(transfer, request);
+    return true;
+}
+
+bool transfer_sign(struct transfer *transfer)
+{
+    struct transfer_commons *commons = transfer->commons;
+    struct message *message = &transfer->message;
+    pthread_rwlock_rdlock(&commons->lock);
+    bool is_signed = message_sign(message, &commons->options, &transfer->own_error);
+    pthread_rwlock_unlock(&commons->lock);
+    if (!is_signed) {
+        transfer->attempt.own_fault = FAULT_LOCAL;
+        transfer->attempt.unprepared = true;
+        return false;
+    }
+    curl_easy_setopt(transfer->easy, CURLOPT_HTTPHEADER, request_headers_list(&message->headers));
     return true;
 }
 

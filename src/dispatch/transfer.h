@@ -1,26 +1,23 @@
 /* One attempt in libcurl's hands. A transfer is used again and again, for its easy handle and its
- * buffers. The loop thread prepares it and reads its result; in between it is the sender's. */
+ * buffers. The loop thread prepares it and reads its result; in between it is a sender's. */
 #pragma once
 
-#include "client_auth.h"
+#include "dispatch/sender/client_auth.h"
 #include "hookline/base/list.h"
-#include "message/message.h"
-#include "sockets.h"
+#include "dispatch/message/message.h"
+#include "dispatch/sender/sockets.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
 
 /* Reading an answer to its end keeps the connection. Past this, a new one is cheaper. */
 enum { TRANSFER_MAX_ANSWER_BYTES = 64 * 1024 };
 
 /* What all of a dispatcher's transfers share. */
 struct transfer_commons {
-    pthread_mutex_t
-        lock; /* the loop thread changes `options` under it, and the sender reads them */
+    /* The loop thread changes `options` under this, and senders read them under it. */
+    pthread_rwlock_t lock;
     struct dispatch_options options;
-    int64_t configured_us;     /* when `options` last changed, on the monotonic clock */
-    struct sockets sockets;    /* the sender's */
-    _Atomic int64_t unstarted; /* prepared, and not yet given to libcurl */
+    int64_t configured_us; /* when `options` last changed, on the monotonic clock */
 };
 
 /* What is known of the current attempt. Each starts with this zeroed. */
@@ -31,13 +28,14 @@ struct attempt {
     bool has_client_certificate;
     bool wants_fresh_connection;
     bool wants_http1;  /* the endpoint's choice */
-    bool unrenderable; /* message_make_body failed */
-    bool unprepared;   /* message_prepare failed */
+    bool unrenderable; /* message_prepare failed */
+    bool unprepared;   /* message_sign failed */
 
     /* Set by peers.c. */
     bool trusts_http2; /* when it began, the peer's last answer had come by HTTP/2 */
     bool fell_back;    /* to HTTP/1.1, since HTTP/2 had failed with this peer */
     bool causes_fallback;
+    CURLSH *cache; /* the peer's address and TLS sessions, while it runs */
 
     enum fault own_fault; /* found by us rather than by libcurl; `own_error` explains it */
     bool address_refused; /* by the guard; `own_error` says why */
@@ -64,6 +62,7 @@ struct transfer {
     void *context;
 
     struct transfer_commons *commons;
+    struct sockets *sockets; /* of the pool that it runs in */
     CURL *easy;
     int64_t configured_us; /* names the options that the handle was made with */
     bool has_tls_material; /* the handle holds an endpoint's CA or client certificate */
@@ -72,7 +71,7 @@ struct transfer {
     struct buf url;    /* the one that the easy handle has */
     CURLU *parsed_url; /* NULL until `url` is used a second time */
     struct url target; /* of an earlier URL, maybe: only its scheme, host and port are current */
-    int64_t peer;      /* a key for that host and port */
+    int64_t peer;      /* a key for those, and for the endpoint's trust and identity */
 
     struct curl_slist removal; /* of that host from libcurl's cache of names */
     struct buf removal_text;
@@ -95,8 +94,10 @@ void transfer_free(struct transfer *transfer);
 /* False if its easy handle must not serve another attempt. */
 bool transfer_is_reusable(const struct transfer *transfer);
 
-/* Readies the easy handle. False if the attempt has already failed. */
+/* These two ready the easy handle: first on the loop thread, and then on the sender's, which signs.
+ * False if the attempt has already failed. */
 bool transfer_prepare(struct transfer *transfer, const struct dispatch_request *request);
+bool transfer_sign(struct transfer *transfer);
 
 /* One of libcurl's numbers about the attempt, or 0. */
 long transfer_info(const struct transfer *transfer, CURLINFO info);

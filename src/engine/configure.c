@@ -5,14 +5,36 @@
 
 #include <stdlib.h>
 
-/* libcurl walks its pool for each request, so a larger one costs more than it saves. */
-enum { MAX_IDLE_CONNECTIONS = 1024 };
+/* A thread's event loop takes a few, which must stay a small part of the whole. */
+enum { LEAST_DESCRIPTORS_PER_THREAD = 64 };
 
 /* A request needs a descriptor, and a second while its name is being resolved. */
 static int64_t affordable_concurrency(const struct engine *engine)
 {
     return number_min(engine->settings->delivery.concurrency,
                       number_max(engine->descriptors / 2, 1));
+}
+
+/* Idle connections get what requests cannot need. Where that is little they still get a quarter,
+ * since few requests are resolving a name at any moment. */
+static int64_t affordable_idle_connections(const struct engine *engine)
+{
+    int64_t spare = engine->descriptors - 2 * affordable_concurrency(engine);
+    return number_min(engine->settings->delivery.idle_connections,
+                      number_max(spare, engine->descriptors / 4));
+}
+
+struct dispatch_size configure_dispatch_size(const struct engine *engine)
+{
+    const struct settings *settings = engine->settings;
+    int64_t threads =
+        settings->delivery.threads > 0 ? settings->delivery.threads : uv_available_parallelism();
+    int64_t affordable_threads = number_max(engine->descriptors / LEAST_DESCRIPTORS_PER_THREAD, 1);
+    return (struct dispatch_size){
+        .threads = number_min(threads, affordable_threads),
+        .idle_connections = affordable_idle_connections(engine),
+        .cached_hosts = settings->delivery.cached_hosts,
+    };
 }
 
 struct sched_rules configure_sched_rules(const struct engine *engine)
@@ -45,8 +67,6 @@ struct dispatch_options configure_dispatch_options(const struct engine *engine)
     return (struct dispatch_options){
         .timeout_ms = settings->delivery.timeout_ms,
         .connect_timeout_ms = settings->delivery.connect_timeout_ms,
-        .max_connections =
-            number_min(engine->descriptors, affordable_concurrency(engine) + MAX_IDLE_CONNECTIONS),
         .ca_file = settings->delivery.ca_file,
         .proxy = settings->proxy,
         .default_schemes = settings->signing.schemes,

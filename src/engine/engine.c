@@ -28,7 +28,7 @@ static bool open_parts(struct engine *engine, uv_loop_t *loop, const char *addre
                        struct error *error)
 {
     struct dispatch_options dispatching = configure_dispatch_options(engine);
-    engine->dispatcher = dispatch_open(loop, &dispatching, error);
+    engine->dispatcher = dispatch_open(loop, configure_dispatch_size(engine), &dispatching, error);
     if (engine->dispatcher == NULL) {
         return false;
     }

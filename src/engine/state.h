@@ -213,6 +213,7 @@ void postpone_submit_all(struct engine *engine);
 
 /* configure.c: hands each part its share of the settings. */
 struct sched_rules configure_sched_rules(const struct engine *engine);
+struct dispatch_size configure_dispatch_size(const struct engine *engine);
 struct dispatch_options configure_dispatch_options(const struct engine *engine);
 void configure_store(struct engine *engine);
 

@@ -26,6 +26,21 @@ void keyring_clear(struct keyring *keyring)
     *keyring = (struct keyring){0};
 }
 
+struct keyring keyring_copy(const struct keyring *keyring)
+{
+    struct keyring copy = {
+        .secret = mem_copy_text(keyring->secret),
+        .signing_key = mem_copy_text(keyring->signing_key),
+        .previous_secret = mem_copy_text(keyring->previous_secret),
+        .previous_signing_key = mem_copy_text(keyring->previous_signing_key),
+        .previous_until_ms = keyring->previous_until_ms,
+    };
+    for (size_t i = 0; i < keyring->older_count; i++) {
+        keyring_add_old(&copy, keyring->older[i]);
+    }
+    return copy;
+}
+
 void keyring_add_old(struct keyring *keyring, struct old_keys keys)
 {
     keys.secret = mem_copy_text(keys.secret);

@@ -1,7 +1,7 @@
 /* What the store's threads need from a database, whichever it is. */
 #pragma once
 
-#include "access/token_index.h"
+#include "store/access/token_index.h"
 
 #include "hookline/store/store.h"
 

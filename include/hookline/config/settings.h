@@ -74,6 +74,9 @@ struct settings {
         int64_t host_concurrency;
         double host_rate;
         char *ca_file;
+        int64_t threads;
+        int64_t idle_connections;
+        int64_t cached_hosts;
     } delivery;
     struct retry_policies policies;
     struct breaker_rules breaker;

@@ -14,11 +14,17 @@
 
 struct dispatcher;
 
+/* Each is at least 1. The threads take equal parts of the other two. */
+struct dispatch_size {
+    int64_t threads;
+    int64_t idle_connections;
+    int64_t cached_hosts;
+};
+
 /* What the pointers lead to is borrowed until the next dispatch_configure. */
 struct dispatch_options {
     int64_t timeout_ms;
     int64_t connect_timeout_ms;
-    int64_t max_connections; /* busy and idle together, so that descriptors do not run out */
     const char *ca_file;
     const char *proxy;
     const char *default_schemes;
@@ -26,7 +32,8 @@ struct dispatch_options {
     const struct egress *egress;
 };
 
-/* `event` must live until the callback. The rest is needed only during dispatch_send. */
+/* `event` and, with it, `endpoint` must stay as they are until the callback, since another thread
+ * reads them. The rest is needed only during dispatch_send. */
 struct dispatch_request {
     const struct event *event;
     const struct endpoint *endpoint; /* for its headers, schemes, timeout and TLS material */
@@ -65,7 +72,7 @@ struct dispatch_result {
 
 typedef void dispatch_done_fn(void *context, const struct dispatch_result *result);
 
-struct dispatcher *dispatch_open(uv_loop_t *loop, const struct dispatch_options *options,
+struct dispatcher *dispatch_open(uv_loop_t *loop, struct dispatch_size size, const struct dispatch_options *options,
                                  struct error *error);
 void dispatch_configure(struct dispatcher *dispatcher, const struct dispatch_options *options);
 
@@ -73,8 +80,8 @@ void dispatch_configure(struct dispatcher *dispatcher, const struct dispatch_opt
 void dispatch_send(struct dispatcher *dispatcher, const struct dispatch_request *request,
                    dispatch_done_fn *done, void *context);
 
-/* How many requests the sender's thread has yet to start. It grows when that thread cannot keep up,
- * as in a burst of TLS handshakes, and further requests would then wait against their timeouts. */
+/* The most requests that any thread has yet to start. It grows when one cannot keep up, as in a
+ * burst of TLS handshakes, and further requests would then wait against their timeouts. */
 int64_t dispatch_unstarted(const struct dispatcher *dispatcher);
 
 /* During the callback: appends the headers as sent, as a JSON object with credentials masked. */

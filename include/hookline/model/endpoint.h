@@ -129,6 +129,9 @@ static inline const char *endpoint_schemes(const struct endpoint *endpoint, cons
     return endpoint->schemes != NULL ? endpoint->schemes : defaults;
 }
 
+/* The copy has strings of its own. */
+struct keyring keyring_copy(const struct keyring *keyring);
+
 /* Frees the strings and zeroes the keyring. */
 void keyring_clear(struct keyring *keyring);
 

@@ -1,6 +1,6 @@
 /* Every route of the Svix-compatible API, declared once. */
 #include "routes.h"
-#include "messages/handlers.h"
+#include "api/svix/messages/handlers.h"
 
 static const struct route ROUTES[] = {
     /* The busiest comes first. */

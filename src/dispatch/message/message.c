@@ -1,4 +1,4 @@
-/* Prepares what one attempt sends. Loop thread. */
+/* Prepares what one attempt sends. */
 #include "message.h"
 
 #include "dispatch/grant.h"
@@ -37,44 +37,46 @@ static bool render(struct buf *body, const struct dispatch_request *request, str
                : error_set(error, "the stored template is not valid; save it again");
 }
 
-bool message_make_body(struct message *message, const struct dispatch_request *request,
-                       struct error *error)
+bool message_prepare(struct message *message, const struct dispatch_request *request,
+                     struct error *error)
 {
-    message->method = NULL;
+    prepare_url(&message->url, request->url);
+    request_headers_clear(&message->headers);
     if (request->grant != NULL) {
-        return true; /* A request for a token is always a POST, and brings its own body. */
+        message->method = NULL;
+        grant_prepare(message, request->grant);
+        return true;
     }
     message->method = endpoint_own_method(request->endpoint);
+    message->sources = header_sources_of(request);
     message->body = (struct span){request->event->body, request->event->body_size};
     if (request->endpoint->body_template == NULL) {
         return true;
     }
     if (!render(&message->rendered, request, error)) {
-        /* Nothing of an earlier attempt may be taken for this one's. */
         buf_free(&message->rendered);
-        prepare_url(&message->url, request->url);
-        request_headers_clear(&message->headers);
         return false;
     }
     message->body = buf_span(&message->rendered);
     return true;
 }
 
-/* The body comes before the headers, which sign it. */
-bool message_prepare(struct message *message, const struct dispatch_options *options,
-                     const struct dispatch_request *request, struct error *error)
+bool message_sign(struct message *message, const struct dispatch_options *options,
+                  struct error *error)
 {
-    prepare_url(&message->url, request->url);
-    if (request->grant != NULL) {
-        grant_prepare(message, request->grant);
-        return true;
-    }
-    return request_headers_build(&message->headers, options, request, message->body, error);
+    return message->sources.event == NULL ||
+           request_headers_build(&message->headers, options, &message->sources, message->body, error);
+}
+
+void message_end_attempt(struct message *message)
+{
+    buf_free(&message->rendered);
+    header_sources_clear(&message->sources);
 }
 
 void message_free(struct message *message)
 {
+    message_end_attempt(message);
     buf_free(&message->url);
-    buf_free(&message->rendered);
     request_headers_free(&message->headers);
 }

@@ -1,4 +1,4 @@
-/* What one attempt sends: the URL, the body and the signed headers. Loop thread. */
+/* What one attempt sends: the URL, the body and the signed headers. */
 #pragma once
 
 #include "request_headers.h"
@@ -9,16 +9,19 @@ struct message {
     struct buf url;      /* as it goes out */
     struct span body;    /* lives until the attempt's callback */
     struct buf rendered; /* holds the body, if a template made it */
+    struct header_sources sources; /* empty in a request for a token, which is not signed */
     struct request_headers headers;
 };
 
-/* Comes before message_prepare, and sets the method and the body. A failure concerns only this
- * event. */
-bool message_make_body(struct message *message, const struct dispatch_request *request,
-                       struct error *error);
+/* Sets the URL, the method and the body. A failure concerns only this event. Loop thread. */
+bool message_prepare(struct message *message, const struct dispatch_request *request,
+                     struct error *error);
 
-/* Turns the rest of a request into what is sent. It uses no network, so its failure is
- * always Hookline's, and never the receiver's. The error says what to repair. */
-bool message_prepare(struct message *message, const struct dispatch_options *options,
-                     const struct dispatch_request *request, struct error *error);
+/* Makes the headers. It uses no network, so its failure is always Hookline's, and never the
+ * receiver's. The error says what to repair. The sender's thread. */
+bool message_sign(struct message *message, const struct dispatch_options *options,
+                  struct error *error);
+
+/* Frees what was only this attempt's: its secrets, and a body that may be large. */
+void message_end_attempt(struct message *message);
 void message_free(struct message *message);

@@ -1,5 +1,5 @@
 /* Merges the headers of one attempt. Of two with one name the first in this order is sent:
- * Hookline's own, the event's, the endpoint's, the defaults. Loop thread. */
+ * Hookline's own, the event's, the endpoint's, the defaults. Any thread. */
 #include "request_headers.h"
 
 #include "cloudevents.h"
@@ -22,6 +22,32 @@ static const struct {
     {"Accept", "*/*"},
 };
 
+struct header_sources header_sources_of(const struct dispatch_request *request)
+{
+    const struct event *event = request->event;
+    bool is_cloudevent = request->endpoint->format == FORMAT_CLOUDEVENTS;
+    return (struct header_sources){
+        .event = event,
+        .endpoint = request->endpoint,
+        .attempt = request->attempt,
+        .sends_payload = request->body_template == NULL,
+        .keyring = keyring_copy(request->keyring),
+        .bearer = mem_copy_text(request->bearer),
+        .traceparent =
+            mem_copy_text(request->traceparent != NULL ? request->traceparent : event->traceparent),
+        .cloudevent_headers = is_cloudevent ? cloudevents_headers_of(event) : NULL,
+    };
+}
+
+void header_sources_clear(struct header_sources *sources)
+{
+    keyring_clear(&sources->keyring);
+    free(sources->bearer);
+    free(sources->traceparent);
+    free(sources->cloudevent_headers);
+    *sources = (struct header_sources){0};
+}
+
 static void append_header(struct buf *block, struct header header)
 {
     buf_append(block, header.name.data, header.name.size);
@@ -37,30 +63,29 @@ static void append_if_set(struct buf *block, const char *name, const char *value
     }
 }
 
-static void append_envelope(struct buf *block, const struct dispatch_request *request,
+static void append_envelope(struct buf *block, const struct header_sources *sources,
                             const char *id)
 {
     append_if_set(block, "webhook-id", id);
     append_if_set(block, "X-Idempotency-Key", id);
     buf_append_text(block, "X-Webhook-Attempt: ");
-    buf_append_int(block, request->attempt);
+    buf_append_int(block, sources->attempt);
     buf_append_char(block, '\n');
-    append_if_set(block, "X-Webhook-Event", request->event->type);
-    append_if_set(block, "X-Correlation-Id", request->event->correlation_id);
+    append_if_set(block, "X-Webhook-Event", sources->event->type);
+    append_if_set(block, "X-Correlation-Id", sources->event->correlation_id);
     append_if_set(block, "traceparent",
-                  request->traceparent != NULL ? request->traceparent
-                                               : request->event->traceparent);
+                  sources->traceparent);
 }
 
 static bool append_signatures(struct buf *block, const struct dispatch_options *options,
-                              const struct dispatch_request *request, const char *id,
+                              const struct header_sources *sources, const char *id,
                               struct span body, struct error *error)
 {
-    const char *schemes = request->endpoint->schemes;
+    const char *schemes = sources->endpoint->schemes;
     struct signer signer = {
         .schemes = schemes != NULL ? schemes : options->default_schemes,
         .own = options->schemes,
-        .keyring = request->keyring,
+        .keyring = &sources->keyring,
         .wall_ms = clock_wall_ms(),
     };
     struct signing_message message = {
@@ -89,18 +114,17 @@ static void append_missing(struct buf *block, const char *custom, bool with_cont
     }
 }
 
-static void append_replaceable(struct buf *block, const struct dispatch_request *request)
+static void append_replaceable(struct buf *block, const struct header_sources *sources)
 {
-    const struct event *event = request->event;
+    const struct event *event = sources->event;
     size_t start = block->size;
 
     /* What an event says of its payload is not true of a template's body. */
-    bool sends_payload = request->body_template == NULL;
-    append_missing(block, event->headers, sends_payload);
-    if (sends_payload && !headers_contain(event->headers, span_of("Content-Type"))) {
+    append_missing(block, event->headers, sources->sends_payload);
+    if (sources->sends_payload && !headers_contain(event->headers, span_of("Content-Type"))) {
         append_if_set(block, "Content-Type", event->content_type);
     }
-    append_missing(block, request->endpoint->headers, true);
+    append_missing(block, sources->endpoint->headers, true);
 
     bool customised = block->size > start;
     for (size_t i = 0; i < COUNT_OF(DEFAULTS); i++) {
@@ -110,41 +134,34 @@ static void append_replaceable(struct buf *block, const struct dispatch_request 
     }
 }
 
-static void append_attributes(struct buf *block, const struct event *event)
-{
-    char *attributes = cloudevents_headers_of(event);
-    append_missing(block, attributes, true);
-    free(attributes);
-}
-
 /* The attributes that an event came with win over extra headers. Made-up ones yield to them. */
-static void append_as_cloudevent(struct buf *block, const struct dispatch_request *request)
+static void append_as_cloudevent(struct buf *block, const struct header_sources *sources)
 {
-    if (request->event->cloudevent != NULL) {
-        append_attributes(block, request->event);
-        append_replaceable(block, request);
+    if (sources->event->cloudevent != NULL) {
+        append_missing(block, sources->cloudevent_headers, true);
+        append_replaceable(block, sources);
     } else {
-        append_replaceable(block, request);
-        append_attributes(block, request->event);
+        append_replaceable(block, sources);
+        append_missing(block, sources->cloudevent_headers, true);
     }
 }
 
 bool request_headers_build(struct request_headers *headers, const struct dispatch_options *options,
-                           const struct dispatch_request *request, struct span body,
+                           const struct header_sources *sources, struct span body,
                            struct error *error)
 {
-    struct id_text id = id_format(ID_EVENT, request->event->key, request->event->nonce);
+    struct id_text id = id_format(ID_EVENT, sources->event->key, sources->event->nonce);
     buf_clear(&headers->block);
-    append_envelope(&headers->block, request, id.text);
-    bool signed_all = append_signatures(&headers->block, options, request, id.text, body, error);
+    append_envelope(&headers->block, sources, id.text);
+    bool signed_all = append_signatures(&headers->block, options, sources, id.text, body, error);
     headers->custom_at = headers->block.size;
-    if (request->bearer != NULL) {
-        buf_printf(&headers->block, "Authorization: Bearer %s\n", request->bearer);
+    if (sources->bearer != NULL) {
+        buf_printf(&headers->block, "Authorization: Bearer %s\n", sources->bearer);
     }
-    if (request->endpoint->format == FORMAT_CLOUDEVENTS) {
-        append_as_cloudevent(&headers->block, request);
+    if (sources->endpoint->format == FORMAT_CLOUDEVENTS) {
+        append_as_cloudevent(&headers->block, sources);
     } else {
-        append_replaceable(&headers->block, request);
+        append_replaceable(&headers->block, sources);
     }
     return signed_all;
 }

@@ -1,6 +1,6 @@
 /* Which of the sockets that a transfer dialled becomes its connection, with the test in libcurl's
  * part. */
-#include "../../../src/dispatch/transfer.h"
+#include "dispatch/transfer.h"
 
 #include <unistd.h>
 

@@ -1,5 +1,5 @@
 /* What becomes of pooled connections, with the test in libcurl's part and socket pairs as peers. */
-#include "dispatch/sockets.h"
+#include "dispatch/sender/sockets.h"
 
 #include <unistd.h>
 

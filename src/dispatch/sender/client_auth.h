@@ -1,4 +1,4 @@
-/* Knows when the server is judging our certificate. The sender's thread.
+/* Knows when the server is judging our certificate. A sender's thread.
  *
  * In TLS 1.3 the client finishes its handshake before that judgement. The server's alert is lost if
  * libcurl writes before it reads, and some servers send none, so a refusal can look like any broken

@@ -1,15 +1,17 @@
-/* Remembers the peers that need more than the usual options. The sender's thread. */
+/* Remembers the peers that were used last. A sender's thread. */
 #include "peers.h"
 
+#include "hookline/base/clock.h"
 #include "hookline/base/mem.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    MAX_PEERS = 65536, /* some 4 MiB; one that is forgotten is only learnt again */
-    DNS_CACHE_SECONDS = 60
-};
+enum { DNS_CACHE_SECONDS = 60 };
+
+/* Resuming a session skips the check of the certificate, and each resumption brings a new session.
+ * So a peer has to show its certificate again after this long. */
+static const int64_t MAX_CACHE_AGE_US = HOUR_MS * 1000;
 
 enum protocol {
     PROTOCOL_UNKNOWN,     /* HTTP/2 is offered, but has not been taken */
@@ -19,36 +21,38 @@ enum protocol {
     PROTOCOL_HTTP1        /* HTTP/1.1 did better */
 };
 
-/* Zeroed for a peer that has no record. */
-struct knowledge {
-    enum protocol protocol;
-    bool lookup_failed;
-};
-
 struct peer {
     struct map_node node;
     struct list link;
-    struct knowledge knowledge;
+    enum protocol protocol;
+    bool lookup_failed;
+
+    /* libcurl's own caches would not do: that of sessions has a few places in each easy handle, and
+     * that of names is walked after every request. */
+    CURLSH *cache;
+    int64_t cache_made_us;
+    int64_t cache_configured_us; /* names the options, and so the authorities, that it is for */
 };
 
-static struct peer *find_peer(const struct peers *peers, int64_t key)
+/* libcurl refuses to free a cache that a transfer still uses, so the last of those frees it. */
+static void drop_cache(struct peer *peer)
 {
-    struct map_node *node = map_find(&peers->by_key, key);
-    return node != NULL ? CONTAINER_OF(node, struct peer, node) : NULL;
+    curl_share_cleanup(peer->cache);
+    peer->cache = NULL;
 }
 
-static struct knowledge recall(const struct peers *peers, int64_t key)
+static void forget_oldest(struct peers *peers)
 {
-    const struct peer *peer = find_peer(peers, key);
-    return peer != NULL ? peer->knowledge : (struct knowledge){0};
+    struct peer *oldest = CONTAINER_OF(list_pop(&peers->by_use), struct peer, link);
+    map_remove(&peers->by_key, &oldest->node);
+    drop_cache(oldest);
+    free(oldest);
 }
 
 static struct peer *add_peer(struct peers *peers, int64_t key)
 {
-    if (peers->by_key.count == MAX_PEERS) {
-        struct peer *oldest = CONTAINER_OF(list_pop(&peers->by_use), struct peer, link);
-        map_remove(&peers->by_key, &oldest->node);
-        free(oldest);
+    if (peers->by_key.count == peers->capacity) {
+        forget_oldest(peers);
     }
     struct peer *peer = mem_alloc(sizeof *peer);
     peer->node.key = key;
@@ -57,27 +61,65 @@ static struct peer *add_peer(struct peers *peers, int64_t key)
     return peer;
 }
 
-static void remember(struct peers *peers, int64_t key, struct knowledge knowledge)
+static struct peer *use_peer(struct peers *peers, int64_t key)
 {
-    struct peer *peer = find_peer(peers, key);
-    if (peer == NULL && knowledge.protocol == PROTOCOL_UNKNOWN && !knowledge.lookup_failed) {
-        return;
-    }
-    peer = peer != NULL ? peer : add_peer(peers, key);
-    peer->knowledge = knowledge;
+    struct map_node *node = map_find(&peers->by_key, key);
+    struct peer *peer = node != NULL ? CONTAINER_OF(node, struct peer, node) : add_peer(peers, key);
     list_remove(&peer->link);
     list_append(&peers->by_use, &peer->link);
+    return peer;
 }
 
-void peers_init(struct peers *peers)
+void peers_init(struct peers *peers, size_t capacity)
 {
-    *peers = (struct peers){0};
+    *peers = (struct peers){.capacity = capacity};
     list_init(&peers->by_use);
 }
 
 void peers_free(struct peers *peers)
 {
-    map_free_with_nodes(&peers->by_key);
+    while (!list_is_empty(&peers->by_use)) {
+        forget_oldest(peers);
+    }
+    map_free(&peers->by_key);
+}
+
+static void make_cache(struct peer *peer, const struct transfer *transfer)
+{
+    peer->cache = curl_share_init();
+    peer->cache_made_us = transfer->attempt.started_us;
+    peer->cache_configured_us = transfer->configured_us;
+    curl_share_setopt(peer->cache, CURLSHOPT_SHARE, CURL_LOCK_DATA_DNS);
+    if (transfer->target.https || transfer->attempt.proxied) {
+        curl_share_setopt(peer->cache, CURLSHOPT_SHARE, CURL_LOCK_DATA_SSL_SESSION);
+    }
+}
+
+static void lend_cache(struct peer *peer, struct transfer *transfer)
+{
+    if (peer->cache_configured_us != transfer->configured_us ||
+        transfer->attempt.started_us - peer->cache_made_us > MAX_CACHE_AGE_US) {
+        drop_cache(peer);
+    }
+    if (peer->cache == NULL) {
+        make_cache(peer, transfer);
+    }
+    transfer->attempt.cache = peer->cache;
+    curl_easy_setopt(transfer->easy, CURLOPT_SHARE, peer->cache);
+}
+
+/* After a failed handshake the next is a whole one, in case the session was the cause. */
+static void take_back_cache(struct peer *peer, struct transfer *transfer)
+{
+    CURLSH *cache = transfer->attempt.cache;
+    CURLcode code = transfer->attempt.code;
+    curl_easy_setopt(transfer->easy, CURLOPT_SHARE, NULL);
+    transfer->attempt.cache = NULL;
+    if (cache != peer->cache) {
+        curl_share_cleanup(cache);
+    } else if (code == CURLE_SSL_CONNECT_ERROR || code == CURLE_PEER_FAILED_VERIFICATION) {
+        drop_cache(peer);
+    }
 }
 
 static bool avoids_http2(enum protocol protocol)
@@ -119,9 +161,10 @@ static void advise_lookup(struct transfer *transfer, bool failed)
 
 void peers_advise(struct peers *peers, struct transfer *transfer)
 {
-    struct knowledge knowledge = recall(peers, transfer->peer);
-    advise_protocol(transfer, knowledge.protocol);
-    advise_lookup(transfer, knowledge.lookup_failed);
+    struct peer *peer = use_peer(peers, transfer->peer);
+    lend_cache(peer, transfer);
+    advise_protocol(transfer, peer->protocol);
+    advise_lookup(transfer, peer->lookup_failed);
 }
 
 /* The fallback lasts only once it has worked, since a few servers speak nothing but HTTP/2. */
@@ -173,12 +216,12 @@ static enum protocol judge_protocol(const struct transfer *transfer, enum protoc
 void peers_learn(struct peers *peers, struct transfer *transfer)
 {
     struct attempt *attempt = &transfer->attempt;
-    struct knowledge knowledge = recall(peers, transfer->peer);
-    knowledge.lookup_failed =
+    struct peer *peer = use_peer(peers, transfer->peer);
+    take_back_cache(peer, transfer);
+    peer->lookup_failed =
         attempt->code == CURLE_COULDNT_RESOLVE_HOST || attempt->code == CURLE_COULDNT_RESOLVE_PROXY;
     if (transfer->target.https && !attempt->wants_http1) {
-        knowledge.protocol = judge_protocol(transfer, knowledge.protocol);
-        attempt->causes_fallback = failed_in_http2(transfer) && avoids_http2(knowledge.protocol);
+        peer->protocol = judge_protocol(transfer, peer->protocol);
+        attempt->causes_fallback = failed_in_http2(transfer) && avoids_http2(peer->protocol);
     }
-    remember(peers, transfer->peer, knowledge);
 }

@@ -1,7 +1,6 @@
 /* The address guard's three checks: on the URL, before each connect, and before each request, as a
- * pooled connection may have been opened under other rules. The first runs on the loop thread, the
- * others on the sender's. */
-#include "transfer.h"
+ * pooled connection may have been opened under other rules. A sender's thread. */
+#include "dispatch/transfer.h"
 
 bool guard_check_address(struct transfer *transfer, const struct address *address, int port)
 {
@@ -14,22 +13,25 @@ bool guard_check_address(struct transfer *transfer, const struct address *addres
         return error_set(error, "the address is neither IPv4 nor IPv6");
     }
     /* A reload frees the old rules once it has put the new ones in place. */
-    pthread_mutex_lock(&commons->lock);
+    pthread_rwlock_rdlock(&commons->lock);
     const struct egress *egress = commons->options.egress;
     bool allowed = transfer->attempt.unguarded
                        ? egress_check_listener(egress, address, port, error)
                        : egress_check_address(egress, transfer->target.host, address, port, error);
-    pthread_mutex_unlock(&commons->lock);
+    pthread_rwlock_unlock(&commons->lock);
     return allowed;
 }
 
 bool guard_check_target(struct transfer *transfer)
 {
-    const struct egress *egress = transfer->commons->options.egress;
-    if (transfer->attempt.unguarded ||
-        egress_check_url(egress, &transfer->target, &transfer->own_error)) {
-        return true;
+    struct transfer_commons *commons = transfer->commons;
+    pthread_rwlock_rdlock(&commons->lock);
+    bool allowed = transfer->attempt.unguarded ||
+        egress_check_url(commons->options.egress, &transfer->target, &transfer->own_error);
+    pthread_rwlock_unlock(&commons->lock);
+    if (!allowed) {
+        transfer->attempt.own_fault = FAULT_BLOCKED;
+        return error_wrap(&transfer->own_error, "url");
     }
-    transfer->attempt.own_fault = FAULT_BLOCKED;
-    return error_wrap(&transfer->own_error, "url");
+    return true;
 }

@@ -1,8 +1,9 @@
-/* Follows OpenSSL's handshake as far as client certificates go. The sender's thread. */
+/* Follows OpenSSL's handshake as far as client certificates go. A sender's thread. */
 #include "client_auth.h"
 
 #include <curl/curl.h>
 #include <openssl/ssl.h>
+#include <pthread.h>
 #include <string.h>
 
 static void on_context_freed(void *context, void *item, CRYPTO_EX_DATA *items, int index,
@@ -19,13 +20,18 @@ static void on_context_freed(void *context, void *item, CRYPTO_EX_DATA *items, i
     }
 }
 
+static int claimed_index;
+
+static void claim_index(void)
+{
+    claimed_index = SSL_CTX_get_ex_new_index(0, NULL, NULL, NULL, on_context_freed);
+}
+
 static int follower_index(void)
 {
-    static int index = -1;
-    if (index < 0) {
-        index = SSL_CTX_get_ex_new_index(0, NULL, NULL, NULL, on_context_freed);
-    }
-    return index;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, claim_index);
+    return claimed_index;
 }
 
 /* It goes by the types of the messages, which TLS fixes. OpenSSL's numbers for the states of a

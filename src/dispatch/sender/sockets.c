@@ -296,6 +296,11 @@ void sockets_retire_silent(struct sockets *sockets, int64_t peer, int local_port
     }
 }
 
+bool sockets_has_peer(const struct sockets *sockets, int64_t peer)
+{
+    return find_group(sockets, peer) != NULL;
+}
+
 bool sockets_has_suspect(const struct sockets *sockets, int64_t peer)
 {
     const struct group *group = find_group(sockets, peer);

@@ -1,7 +1,7 @@
 /* Follows a transfer onto its connection: each socket that libcurl dials, and each time that it is
- * about to send the request. The sender's thread. */
-#include "fault.h"
-#include "transfer.h"
+ * about to send the request. A sender's thread. */
+#include "dispatch/fault.h"
+#include "dispatch/transfer.h"
 
 #include <errno.h>
 #include <string.h>
@@ -32,7 +32,7 @@ curl_socket_t connecting_on_open(void *context, curlsocktype purpose, struct cur
         return CURL_SOCKET_BAD;
     }
     remember_address(&transfer->attempt, address);
-    curl_socket_t descriptor = sockets_open(&transfer->commons->sockets, address);
+    curl_socket_t descriptor = sockets_open(transfer->sockets, address);
     if (descriptor != CURL_SOCKET_BAD) {
         buf_append(&transfer->dialled, &descriptor, sizeof descriptor);
     } else if (shortage_is_errno(errno)) {
@@ -49,7 +49,7 @@ static void adopt_winner(struct transfer *transfer, const struct socket_ends *en
         curl_socket_t descriptor = CURL_SOCKET_BAD;
         memcpy(&descriptor, transfer->dialled.data + at, sizeof descriptor);
         if (socket_has_ends(descriptor, ends)) {
-            sockets_adopt(&transfer->commons->sockets, descriptor, transfer->peer,
+            sockets_adopt(transfer->sockets, descriptor, transfer->peer,
                           ends->local_port);
             break;
         }
@@ -86,6 +86,6 @@ int connecting_on_ready(void *context, char *peer_ip, char *local_ip, int peer_p
         return CURL_PREREQFUNC_ABORT;
     }
     transfer->attempt.local_port = local_port;
-    transfer->attempt.sent_ms = uv_now(transfer->commons->sockets.loop);
+    transfer->attempt.sent_ms = uv_now(transfer->sockets->loop);
     return CURL_PREREQFUNC_OK;
 }

@@ -1,4 +1,4 @@
-/* libcurl's sockets on the event loop. The sender's thread. */
+/* libcurl's sockets on the event loop. A sender's thread. */
 #pragma once
 
 #include "hookline/base/list.h"
@@ -51,6 +51,9 @@ void sockets_set_interest(struct sockets *sockets, CURL *easy, curl_socket_t des
  * `peer` that have been silent since `since_ms`, on the loop's clock. */
 void sockets_retire_silent(struct sockets *sockets, int64_t peer, int local_port,
                            uint64_t since_ms);
+
+/* True if a connection to `peer` is open. */
+bool sockets_has_peer(const struct sockets *sockets, int64_t peer);
 
 /* True while the pool may offer a connection to `peer` that seems dead. */
 bool sockets_has_suspect(const struct sockets *sockets, int64_t peer);
