@@ -1,16 +1,16 @@
 /* Sets an HTTP server up for each listener, with its dialects. Loop thread. */
 #include "hookline/api/api.h"
 
-#include "hookline/base/clock.h"
-#include "hookline/base/mem.h"
-#include "hookline/config/listen.h"
-#include "hookline/config/text_file.h"
 #include "api/portal/routes.h"
 #include "api/server/gate.h"
 #include "api/server/router.h"
 #include "api/svix/routes.h"
 #include "api/system/routes.h"
 #include "api/v1/routes.h"
+#include "hookline/base/clock.h"
+#include "hookline/base/mem.h"
+#include "hookline/config/listen.h"
+#include "hookline/config/text_file.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,10 +1,10 @@
 /* Prepares transfers for the senders' threads, and hands out their results. Loop thread. */
 #include "hookline/dispatch/dispatch.h"
 
+#include "dispatch/sender/sender.h"
 #include "hookline/base/clock.h"
 #include "hookline/base/mem.h"
 #include "hookline/base/number.h"
-#include "dispatch/sender/sender.h"
 #include "transfer.h"
 
 #include <stdlib.h>
@@ -93,7 +93,8 @@ static bool start_senders(struct dispatcher *dispatcher, struct dispatch_size si
     int64_t cached_hosts = number_max(size.cached_hosts / size.threads, 1);
     dispatcher->senders = mem_resize(NULL, (size_t)size.threads, sizeof(struct sender *));
     while (dispatcher->sender_count < size.threads) {
-        struct sender *sender = sender_start(idle_connections, cached_hosts, &dispatcher->on_finished);
+        struct sender *sender =
+            sender_start(idle_connections, cached_hosts, &dispatcher->on_finished);
         if (sender == NULL) {
             return false;
         }

@@ -1,5 +1,5 @@
-/* Sets up libcurl's easy handle for an attempt. Loop thread, but transfer_sign and the callbacks run
- * on a sender's. */
+/* Sets up libcurl's easy handle for an attempt. Loop thread, but transfer_sign and the callbacks
+ * run on a sender's. */
 #include "transfer.h"
 
 #include "hookline/base/clock.h"
@@ -26,10 +26,23 @@ static size_t on_body(char *data, size_t item_size, size_t count, void *context)
     return transfer->attempt.received_bytes <= TRANSFER_MAX_ANSWER_BYTES ? size : 0;
 }
 
+/* OpenSSL spends a TLS 1.3 session when it is resumed, and the next comes only with the answer. A
+ * connection that began in between would need a whole handshake, so each resumes a copy. */
+static void on_tls_step(const SSL *ssl, int step, int value)
+{
+    (void)value;
+    if (step == SSL_CB_HANDSHAKE_START && SSL_in_before(ssl) && SSL_get_session(ssl) != NULL) {
+        SSL_SESSION *copy = SSL_SESSION_dup(SSL_get_session(ssl));
+        SSL_set_session((SSL *)ssl, copy);
+        SSL_SESSION_free(copy);
+    }
+}
+
 static CURLcode on_new_tls(CURL *easy, void *ssl_context, void *context)
 {
     (void)easy;
     SSL_CTX_set_mode(ssl_context, SSL_MODE_RELEASE_BUFFERS); /* 33 KiB of each idle connection */
+    SSL_CTX_set_info_callback(ssl_context, on_tls_step);
     client_auth_follow(context, ssl_context);
     return CURLE_OK;
 }
@@ -163,7 +176,8 @@ static int64_t peer_key_of(const struct url *target, const struct endpoint *endp
 {
     int64_t material = 0;
     if (endpoint->ca_pem != NULL || endpoint->client_cert_pem != NULL) {
-        struct span parts[] = {span_of(endpoint->ca_pem), {"", 1}, span_of(endpoint->client_cert_pem)};
+        struct span parts[] = {
+            span_of(endpoint->ca_pem), {"", 1}, span_of(endpoint->client_cert_pem)};
         memcpy(&material, crypto_sha256(parts, COUNT_OF(parts)).bytes, sizeof material);
     }
     return map_key_of(span_of(target->authority)) ^ material ^ target->https;

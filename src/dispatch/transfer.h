@@ -2,10 +2,10 @@
  * buffers. The loop thread prepares it and reads its result; in between it is a sender's. */
 #pragma once
 
-#include "dispatch/sender/client_auth.h"
-#include "hookline/base/list.h"
 #include "dispatch/message/message.h"
+#include "dispatch/sender/client_auth.h"
 #include "dispatch/sender/sockets.h"
+#include "hookline/base/list.h"
 
 #include <pthread.h>
 

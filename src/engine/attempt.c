@@ -128,12 +128,24 @@ static struct store_gate gate_for_store(const struct sched_gate *gate)
     return stored;
 }
 
+/* The next of an ordering key waits for the outcome to be stored, and so does all sending once too
+ * many are unrecorded. */
+static bool is_outcome_awaited(const struct job *job)
+{
+    const struct engine *engine = job->engine;
+    struct sched_load load = sched_load(engine->sched);
+    return job->delivery.event->ordering_key != NULL ||
+           2 * (load.unrecorded - load.in_flight) > engine->settings->delivery.concurrency;
+}
+
 static void settle(struct job *job, const struct attempt_report *report, int64_t expires_ms)
 {
     const struct verdict *verdict = report->verdict;
     struct store_settle *settle = &job->settle;
 
     settle->request.done = on_settled;
+    settle->request.may_linger =
+        false && verdict->state == DELIVERY_DELIVERED && !is_outcome_awaited(job);
     settle->attempted = true;
     settle->attempt = describe_attempt(report);
     settle->progress = verdict->progress;

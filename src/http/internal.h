@@ -27,6 +27,9 @@ struct http_server {
     int64_t quiet_until_ms; /* no warning about waiting clients before this */
     struct list reading;    /* connections, by rising deadline */
     struct list suspended;  /* requests that await their answer */
+    struct list polled;     /* those that await it unsuspended, which each run asks about */
+    struct list abandoned;  /* those of them whose connections have gone */
+    int quiet_runs;         /* since a request last did more than wait */
     size_t body_bytes;
     struct map addresses;
     int64_t paid_until_ns; /* of a public server: when it will have rested for its work so far */
@@ -77,6 +80,9 @@ enum MHD_Result http_request_on_step(void *context, struct MHD_Connection *handl
 void http_request_on_end(void *context, struct MHD_Connection *handle, void **state,
                          enum MHD_RequestTerminationCode reason);
 void http_request_resume_all(struct http_server *server);
+
+/* Ends the abandoned requests that have been answered, or all of them if the server is closing. */
+void http_request_end_abandoned(struct http_server *server);
 
 /* gzip.c */
 enum { HTTP_GZIP_SLICE_BYTES = 64 * 1024, HTTP_GZIP_STATE_BYTES = 40 * 1024 };

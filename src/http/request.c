@@ -1,4 +1,5 @@
 /* One request's life: head, body, a pause until its answer is ready, and the end. Loop thread. */
+#include "hookline/base/check.h"
 #include "hookline/base/mem.h"
 #include "internal.h"
 
@@ -12,12 +13,16 @@ enum { MAX_DISCARD_BYTES = 32 * 1024 * 1024 };
 /* When memory for bodies is short, a client that holds some has this long to make progress. */
 enum { HOLDING_GRACE_MS = 5000 };
 
+/* Suspending a connection costs three system calls, so a request whose answer is due within this
+ * time is left for libmicrohttpd to ask about in each run. */
+enum { MAX_POLLED_MS = 20 };
+
 struct http_request {
     struct http_server *server;
     struct http_connection *connection;
-    struct MHD_Connection *handle;
-    const char *method;
+    struct MHD_Connection *handle; /* NULL once it is abandoned, as is `path` */
     const char *path;
+    char *method;
     struct buf parameters; /* see http_head_parameters */
     void *state;
 
@@ -29,12 +34,21 @@ struct http_request {
     size_t discarded_bytes;
     size_t progress_bytes; /* since the deadline was last renewed */
 
-    struct list link;   /* in `suspended` while the answer is awaited */
+    struct list link; /* in one of the server's lists while the answer is awaited */
+    bool is_suspended;
+    uint64_t polled_until_ms; /* on the loop's clock; 0 unless the answer is to be prompt */
+
     struct buf headers; /* of the answer: names and values, each ended by a NUL */
     struct MHD_Response *response;
     int status; /* 0 until it is answered */
     bool sent_whole;
 };
+
+/* The head is in the connection's memory, which a polled request may outlive. */
+static void check_head_is_kept(const struct http_request *request)
+{
+    CHECK(request->polled_until_ms == 0);
+}
 
 const char *http_request_method(const struct http_request *request)
 {
@@ -43,6 +57,7 @@ const char *http_request_method(const struct http_request *request)
 
 const char *http_request_path(const struct http_request *request)
 {
+    check_head_is_kept(request);
     return request->path;
 }
 
@@ -53,6 +68,7 @@ void http_request_skip_path(struct http_request *request, size_t size)
 
 struct http_peer http_request_peer(const struct http_request *request)
 {
+    check_head_is_kept(request);
     const struct sockaddr *address =
         MHD_get_connection_info(request->handle, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
     struct http_peer peer = {"unix"};
@@ -64,18 +80,21 @@ struct http_peer http_request_peer(const struct http_request *request)
 
 const char *http_request_header(const struct http_request *request, const char *name)
 {
+    check_head_is_kept(request);
     return MHD_lookup_connection_value(request->handle, MHD_HEADER_KIND, name);
 }
 
 void http_request_join_headers(const struct http_request *request, const char *name,
                                struct buf *out)
 {
+    check_head_is_kept(request);
     http_head_join(request->handle, name, out);
 }
 
 void http_request_list_headers(const struct http_request *request, const char *prefix,
                                struct buf *out)
 {
+    check_head_is_kept(request);
     http_head_list(request->handle, prefix, out);
 }
 
@@ -105,6 +124,16 @@ void http_request_inflate_body(struct http_request *request)
     request->is_compressed = true;
 }
 
+static uint64_t loop_now_ms(const struct http_request *request)
+{
+    return uv_now(request->server->pump.loop);
+}
+
+void http_request_expect_prompt_answer(struct http_request *request)
+{
+    request->polled_until_ms = loop_now_ms(request) + MAX_POLLED_MS;
+}
+
 void http_request_add_header(struct http_request *request, const char *name, const char *value)
 {
     buf_append(&request->headers, name, strlen(name) + 1);
@@ -129,8 +158,17 @@ static struct MHD_Response *with_headers(struct MHD_Response *response, const ch
     return response;
 }
 
+static void suspend(struct http_request *request)
+{
+    list_remove(&request->link);
+    list_append(&request->server->suspended, &request->link);
+    request->is_suspended = true;
+    MHD_suspend_connection(request->handle);
+}
+
 static void resume(struct http_request *request)
 {
+    request->is_suspended = false;
     list_remove(&request->link);
     MHD_resume_connection(request->handle);
     http_pump_soon(request->server);
@@ -141,8 +179,10 @@ static void answer(struct http_request *request, int status, const char *content
 {
     request->status = status;
     request->response = with_headers(response, content_type, &request->headers);
-    if (list_is_linked(&request->link)) {
+    if (request->is_suspended) {
         resume(request);
+    } else if (list_is_linked(&request->link)) {
+        http_pump_soon(request->server);
     }
 }
 
@@ -206,6 +246,7 @@ static bool is_answered(const struct http_request *request)
 
 static enum MHD_Result send_answer(struct http_request *request)
 {
+    list_remove(&request->link);
     if (request->server->options.is_public) {
         http_connection_start_deadline(request->connection);
     } else {
@@ -338,10 +379,21 @@ static enum MHD_Result finish(struct http_request *request)
         return send_answer(request);
     }
     http_connection_stop_deadline(request->connection);
-    list_append(&request->server->suspended, &request->link);
-    MHD_suspend_connection(request->handle);
+    if (request->polled_until_ms != 0) {
+        list_append(&request->server->polled, &request->link);
+        return MHD_YES;
+    }
+    suspend(request);
     if (request->is_compressed) {
         resume(request); /* The rest of the loop runs before the next slice. */
+    }
+    return MHD_YES;
+}
+
+static enum MHD_Result keep_waiting(struct http_request *request)
+{
+    if (loop_now_ms(request) >= request->polled_until_ms) {
+        suspend(request);
     }
     return MHD_YES;
 }
@@ -354,7 +406,7 @@ static struct http_request *new_request(struct http_server *server, struct MHD_C
     request->connection = http_connection_of(handle);
     request->connection->request = request;
     request->handle = handle;
-    request->method = method;
+    request->method = mem_copy_text(method);
     request->path = path;
     request->parameters = http_head_parameters(handle);
     list_init(&request->link);
@@ -371,6 +423,10 @@ enum MHD_Result http_request_on_step(void *context, struct MHD_Connection *handl
     if (server->phase == HTTP_CLOSING && (request == NULL || !is_answered(request))) {
         return MHD_NO;
     }
+    if (request != NULL && list_is_linked(&request->link) && !is_answered(request)) {
+        return keep_waiting(request);
+    }
+    server->quiet_runs = 0;
     if (request == NULL) {
         *state = new_request(server, handle, method, path);
         return take_head(*state);
@@ -380,11 +436,36 @@ enum MHD_Result http_request_on_step(void *context, struct MHD_Connection *handl
     return size > 0 ? take_data(request, data, size) : finish(request);
 }
 
+static void end(struct http_request *request)
+{
+    list_remove(&request->link);
+    request->server->options.handlers.on_end(request->state);
+    if (request->response != NULL) {
+        MHD_destroy_response(request->response);
+    }
+    drop_body(request);
+    buf_free(&request->parameters);
+    buf_free(&request->headers);
+    free(request->method);
+    free(request);
+}
+
+/* Its handler is still at work, and is promised that the request lasts until it has answered. */
+static void abandon(struct http_request *request)
+{
+    request->connection = NULL;
+    request->handle = NULL;
+    request->path = NULL;
+    list_remove(&request->link);
+    list_append(&request->server->abandoned, &request->link);
+}
+
 void http_request_on_end(void *context, struct MHD_Connection *handle, void **state,
                          enum MHD_RequestTerminationCode reason)
 {
     struct http_server *server = context;
     struct http_request *request = *state;
+    server->quiet_runs = 0;
     http_connection_start_deadline(http_connection_of(handle));
     if (request == NULL) {
         return;
@@ -393,12 +474,20 @@ void http_request_on_end(void *context, struct MHD_Connection *handle, void **st
     request->connection->request = NULL;
     request->sent_whole =
         reason == MHD_REQUEST_TERMINATED_COMPLETED_OK && strcmp(request->method, "HEAD") != 0;
-    server->options.handlers.on_end(request->state);
-    if (request->response != NULL) {
-        MHD_destroy_response(request->response);
+    if (list_is_linked(&request->link) && !is_answered(request)) {
+        abandon(request);
+    } else {
+        end(request);
     }
-    drop_body(request);
-    buf_free(&request->parameters);
-    buf_free(&request->headers);
-    free(request);
+}
+
+void http_request_end_abandoned(struct http_server *server)
+{
+    for (struct list *link = server->abandoned.next; link != &server->abandoned;) {
+        struct http_request *request = CONTAINER_OF(link, struct http_request, link);
+        link = link->next;
+        if (is_answered(request) || server->phase == HTTP_CLOSING) {
+            end(request);
+        }
+    }
 }

@@ -14,6 +14,9 @@ enum {
     /* An answer takes a few runs to go out; a client that does not read must not hold us. */
     CLOSING_RUNS = 16,
 
+    /* Some of libmicrohttpd's steps take a run each, and call no handler. */
+    MAX_QUIET_RUNS = 3,
+
     /* A public server gets one part of the loop's time in so many, after a burst. */
     PUBLIC_TIME_PARTS = 4,
     PUBLIC_BURST_MS = 100,
@@ -97,12 +100,14 @@ static void run_and_pay(struct http_server *server)
 static void plan_next_run(struct http_server *server)
 {
     MHD_UNSIGNED_LONG_LONG timeout_ms = 0;
+    bool may_only_wait = !list_is_empty(&server->polled) && server->quiet_runs == MAX_QUIET_RUNS;
     if (MHD_get_timeout(server->daemon, &timeout_ms) == MHD_NO) {
         uv_timer_stop(&server->daemon_timer);
-    } else if (timeout_ms == 0) {
+    } else if (timeout_ms == 0 && !may_only_wait) {
         http_pump_soon(server);
     } else {
-        uv_timer_start(&server->daemon_timer, on_daemon_timer, timeout_ms, 0);
+        /* A polled request always makes it 0, which must not keep the loop spinning. */
+        uv_timer_start(&server->daemon_timer, on_daemon_timer, timeout_ms > 0 ? timeout_ms : 1, 0);
     }
 }
 
@@ -114,6 +119,8 @@ static void on_pump(uv_check_t *check)
     if (server->is_resting) {
         return;
     }
+    server->quiet_runs += server->quiet_runs < MAX_QUIET_RUNS;
+    http_request_end_abandoned(server);
     if (server->options.is_public) {
         run_and_pay(server);
     } else {
@@ -212,6 +219,8 @@ struct http_server *http_server_open(uv_loop_t *loop, const struct http_options 
     server->options = *options;
     list_init(&server->reading);
     list_init(&server->suspended);
+    list_init(&server->polled);
+    list_init(&server->abandoned);
     server->daemon = start_daemon(server);
     if (server->daemon == NULL) {
         error_write(error, "cannot start the HTTP server: %s",
@@ -248,6 +257,7 @@ void http_server_close(struct http_server *server)
     }
     uv_poll_stop(&server->daemon_poll);
     MHD_stop_daemon(server->daemon);
+    http_request_end_abandoned(server);
     map_free(&server->addresses);
     visit_handles(server, close_handle);
 }

@@ -28,13 +28,9 @@ struct endpoint *endpoint_copy(const struct endpoint *endpoint)
             *(char **)endpoint_member(copy, field) = mem_copy_text(endpoint_text(endpoint, field));
         }
     }
-    copy->keyring.previous_secret = mem_copy_text(endpoint->keyring.previous_secret);
-    copy->keyring.previous_signing_key = mem_copy_text(endpoint->keyring.previous_signing_key);
-    copy->keyring.older = NULL;
-    copy->keyring.older_count = 0;
-    for (size_t i = 0; i < endpoint->keyring.older_count; i++) {
-        keyring_add_old(&copy->keyring, endpoint->keyring.older[i]);
-    }
+    free(copy->keyring.secret); /* The current keys are fields too. */
+    free(copy->keyring.signing_key);
+    copy->keyring = keyring_copy(&endpoint->keyring);
     return copy;
 }
 

@@ -72,8 +72,8 @@ struct dispatch_result {
 
 typedef void dispatch_done_fn(void *context, const struct dispatch_result *result);
 
-struct dispatcher *dispatch_open(uv_loop_t *loop, struct dispatch_size size, const struct dispatch_options *options,
-                                 struct error *error);
+struct dispatcher *dispatch_open(uv_loop_t *loop, struct dispatch_size size,
+                                 const struct dispatch_options *options, struct error *error);
 void dispatch_configure(struct dispatcher *dispatcher, const struct dispatch_options *options);
 
 /* `done` is called exactly once, and never before this returns. */

@@ -118,6 +118,10 @@ void http_request_inflate_body(struct http_request *request);
  * there is no room it calls on_fault, which answers, and returns false; the body is then gone. */
 bool http_request_reserve(struct http_request *request, size_t size);
 
+/* For on_body: the answer will soon follow, and nothing more will be read of the path,
+ * the headers or the peer. That spares the request three of its five system calls. */
+void http_request_expect_prompt_answer(struct http_request *request);
+
 /* Put these around work for a request that is done outside the handlers, so that it counts toward
  * a public server's share of the loop's time. */
 struct http_work {

@@ -125,6 +125,9 @@ struct store_request {
     /* A write gives the result that it would have, and is then undone. */
     bool dry_run;
 
+    /* Nobody waits for this write, so it may linger a moment to share another's sync. */
+    bool may_linger;
+
     /* If not NULL, a write that succeeds commits this with its first change; see audit.h. */
     struct audit_entry *audit;
 

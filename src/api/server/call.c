@@ -160,6 +160,11 @@ const struct settings *call_settings(const struct call *call)
     return engine_settings(call->engine);
 }
 
+void call_expect_prompt_answer(struct call *call)
+{
+    http_request_expect_prompt_answer(call->request);
+}
+
 bool call_reserve(struct call *call, size_t size)
 {
     return http_request_reserve(call->request, size);

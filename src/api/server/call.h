@@ -100,6 +100,9 @@ void call_list_headers(const struct call *call, const char *prefix, struct buf *
 /* Counts memory that is built from the body. If there is no room, answers 503 and returns false. */
 bool call_reserve(struct call *call, size_t size);
 
+/* As http_request_expect_prompt_answer. */
+void call_expect_prompt_answer(struct call *call);
+
 /* A query parameter's decoded value, or NULL; one without "=" is empty. `name` must outlive the
  * call. Ask for every parameter that the route takes, then call_check_query, and only then use
  * the values. */

@@ -124,6 +124,7 @@ static void store_parsed(struct call *call, struct intake *intake)
         answer_batch(call, &intake->flow.accept);
     } else if (call_reserve(call, intake->flow.accept.count * EVENT_OVERHEAD_BYTES)) {
         flow_accept(call, &intake->flow, on_stored);
+        call_expect_prompt_answer(call);
     } else {
         envelope_clear(&intake->flow.accept);
     }

@@ -65,7 +65,8 @@ bool message_sign(struct message *message, const struct dispatch_options *option
                   struct error *error)
 {
     return message->sources.event == NULL ||
-           request_headers_build(&message->headers, options, &message->sources, message->body, error);
+           request_headers_build(&message->headers, options, &message->sources, message->body,
+                                 error);
 }
 
 void message_end_attempt(struct message *message)

@@ -5,10 +5,10 @@
 
 /* Zeroed, it is empty. Its memory is reused from one attempt to the next. */
 struct message {
-    const char *method;  /* NULL for POST */
-    struct buf url;      /* as it goes out */
-    struct span body;    /* lives until the attempt's callback */
-    struct buf rendered; /* holds the body, if a template made it */
+    const char *method;            /* NULL for POST */
+    struct buf url;                /* as it goes out */
+    struct span body;              /* lives until the attempt's callback */
+    struct buf rendered;           /* holds the body, if a template made it */
     struct header_sources sources; /* empty in a request for a token, which is not signed */
     struct request_headers headers;
 };

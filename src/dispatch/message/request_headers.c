@@ -63,8 +63,7 @@ static void append_if_set(struct buf *block, const char *name, const char *value
     }
 }
 
-static void append_envelope(struct buf *block, const struct header_sources *sources,
-                            const char *id)
+static void append_envelope(struct buf *block, const struct header_sources *sources, const char *id)
 {
     append_if_set(block, "webhook-id", id);
     append_if_set(block, "X-Idempotency-Key", id);
@@ -73,8 +72,7 @@ static void append_envelope(struct buf *block, const struct header_sources *sour
     buf_append_char(block, '\n');
     append_if_set(block, "X-Webhook-Event", sources->event->type);
     append_if_set(block, "X-Correlation-Id", sources->event->correlation_id);
-    append_if_set(block, "traceparent",
-                  sources->traceparent);
+    append_if_set(block, "traceparent", sources->traceparent);
 }
 
 static bool append_signatures(struct buf *block, const struct dispatch_options *options,

@@ -49,8 +49,7 @@ static void adopt_winner(struct transfer *transfer, const struct socket_ends *en
         curl_socket_t descriptor = CURL_SOCKET_BAD;
         memcpy(&descriptor, transfer->dialled.data + at, sizeof descriptor);
         if (socket_has_ends(descriptor, ends)) {
-            sockets_adopt(transfer->sockets, descriptor, transfer->peer,
-                          ends->local_port);
+            sockets_adopt(transfer->sockets, descriptor, transfer->peer, ends->local_port);
             break;
         }
     }

@@ -88,8 +88,7 @@ static bool is_dialling(const struct transfer *transfer)
 static void resume_dialling(struct connection_pool *pool)
 {
     while (!list_is_empty(&pool->dropped)) {
-        struct transfer *transfer =
-            CONTAINER_OF(pool->dropped.next, struct transfer, dropped_link);
+        struct transfer *transfer = CONTAINER_OF(pool->dropped.next, struct transfer, dropped_link);
         if (is_dialling(transfer)) {
             curl_easy_pause(transfer->easy, CURLPAUSE_RECV);
             curl_easy_pause(transfer->easy, CURLPAUSE_CONT);
@@ -170,8 +169,11 @@ struct connection_pool *connection_pool_open(uv_loop_t *loop, int64_t max_idle,
         return NULL;
     }
     struct connection_pool *pool = mem_alloc(sizeof *pool);
-    *pool = (struct connection_pool){
-        .multi = multi, .max_idle = max_idle, .ended = ended, .context = context, .open_handles = 2};
+    *pool = (struct connection_pool){.multi = multi,
+                                     .max_idle = max_idle,
+                                     .ended = ended,
+                                     .context = context,
+                                     .open_handles = 2};
     list_init(&pool->running);
     list_init(&pool->dropped);
     sockets_init(&pool->sockets, loop, on_socket_ready);

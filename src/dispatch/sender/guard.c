@@ -26,7 +26,8 @@ bool guard_check_target(struct transfer *transfer)
 {
     struct transfer_commons *commons = transfer->commons;
     pthread_rwlock_rdlock(&commons->lock);
-    bool allowed = transfer->attempt.unguarded ||
+    bool allowed =
+        transfer->attempt.unguarded ||
         egress_check_url(commons->options.egress, &transfer->target, &transfer->own_error);
     pthread_rwlock_unlock(&commons->lock);
     if (!allowed) {

@@ -2,8 +2,8 @@
  * sender's thread, but for those that set it up.
  *
  * libcurl walks all of a multi handle's connections to close one, and starts its search for dead
- * ones again after each that it finds. So a sender has many small pools, which it opens as its hosts
- * need them. Each reads the CA bundle for itself. */
+ * ones again after each that it finds. So a sender has many small pools, which it opens as its
+ * hosts need them. Each reads the CA bundle for itself. */
 #include "sender.h"
 
 #include "connection_pool.h"

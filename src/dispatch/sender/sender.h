@@ -8,7 +8,8 @@ struct sender;
 
 /* The limits are this sender's own, and at least 1. `on_finished` is woken when there are transfers
  * to take. NULL if descriptors are short. */
-struct sender *sender_start(int64_t idle_connections, int64_t cached_hosts, uv_async_t *on_finished);
+struct sender *sender_start(int64_t idle_connections, int64_t cached_hosts,
+                            uv_async_t *on_finished);
 
 /* Prepared transfers gather until they are handed over, which wakes the thread. */
 void sender_add(struct sender *sender, struct transfer *transfer);

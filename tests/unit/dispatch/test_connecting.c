@@ -52,8 +52,10 @@ static void only_the_winner_of_a_race_is_adopted(void **state)
     uv_loop_t loop;
     assert_int_equal(uv_loop_init(&loop), 0);
     struct transfer_commons commons = {0};
-    sockets_init(&commons.sockets, &loop, NULL);
+    struct sockets sockets;
+    sockets_init(&sockets, &loop, NULL);
     struct transfer *transfer = transfer_new(&commons);
+    transfer->sockets = &sockets;
     transfer->attempt.proxied = true; /* so that the address rules have no say */
 
     int listener = listen_on_loopback();
@@ -67,14 +69,14 @@ static void only_the_winner_of_a_race_is_adopted(void **state)
                                          ntohs(local_end(dialled[1]).sin_port)),
                      CURL_PREREQFUNC_OK);
 
-    sockets_retire_silent(&commons.sockets, transfer->peer, 0, uv_now(&loop));
+    sockets_retire_silent(&sockets, transfer->peer, 0, uv_now(&loop));
     for (int i = 0; i < 3; i++) {
         assert_int_equal(is_shut_down(dialled[i]), i == 1);
-        sockets_on_close(&commons.sockets, dialled[i]);
+        sockets_on_close(&sockets, dialled[i]);
     }
     close(listener);
     transfer_free(transfer);
-    sockets_free(&commons.sockets);
+    sockets_free(&sockets);
     uv_run(&loop, UV_RUN_DEFAULT);
     assert_int_equal(uv_loop_close(&loop), 0);
 }

@@ -4,6 +4,7 @@
 #include "hookline/base/mem.h"
 
 #include <netdb.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +17,8 @@
 #include <stdint.h>
 
 #include <cmocka.h>
+
+static const struct dispatch_size SIZE = {.threads = 2, .idle_connections = 2, .cached_hosts = 2};
 
 struct bench {
     uv_loop_t loop;
@@ -73,14 +76,13 @@ static int set_up(void **state)
     assert_true(egress_list_add(&bench->egress.allow, span_of("127.0.0.1"), &error));
     bench->options = (struct dispatch_options){.timeout_ms = 30000,
                                                .connect_timeout_ms = 30000,
-                                               .max_connections = 2,
                                                .default_schemes = "hex",
                                                .egress = &bench->egress};
     bench->event = (struct event){.key = 1, .body = "{}", .body_size = 2};
     bench->request = (struct dispatch_request){&bench->event, &bench->endpoint, bench->url,
                                                &keyring, .attempt = 1};
     assert_int_equal(uv_loop_init(&bench->loop), 0);
-    bench->dispatcher = dispatch_open(&bench->loop, &bench->options, &error);
+    bench->dispatcher = dispatch_open(&bench->loop, SIZE, &bench->options, &error);
     return 0;
 }
 
@@ -170,11 +172,35 @@ static void closing_ends_every_transfer_as_local(void **state)
 
 static void nothing_queues_for_a_connection(void **state)
 {
+    enum { REQUESTS = 5 }; /* more than the pool keeps */
     struct bench *bench = *state;
+    for (int i = 0; i < REQUESTS; i++) {
+        start(bench);
+    }
+    uv_run(&bench->loop, UV_RUN_NOWAIT);
+
+    int accepted[REQUESTS];
+    for (int i = 0; i < REQUESTS; i++) {
+        assert_int_equal(poll(&(struct pollfd){bench->listener, POLLIN, 0}, 1, 30000), 1);
+        accepted[i] = accept(bench->listener, NULL, NULL);
+    }
+    assert_int_equal(bench->results, 0);
+    for (int i = 0; i < REQUESTS; i++) {
+        close(accepted[i]);
+    }
+}
+
+/* Another thread signs, by which time a reload may have freed the keys that it was given. */
+static void a_request_keeps_its_own_keys(void **state)
+{
+    struct bench *bench = *state;
+    struct keyring keyring = {.secret = mem_copy_text("a secret")};
+    bench->request.keyring = &keyring;
+    bench->endpoint.timeout_ms = 1;
     start(bench);
-    start(bench);
-    attempt(bench);
-    expect_fault(bench, FAULT_LOCAL, "every connection");
+    keyring_clear(&keyring);
+    uv_run(&bench->loop, UV_RUN_DEFAULT);
+    assert_int_equal(bench->fault, FAULT_TIMEOUT);
 }
 
 static void a_request_counts_as_unstarted_until_the_sender_has_it(void **state)
@@ -255,6 +281,7 @@ int main(void)
         BENCH_TEST(the_endpoints_timeout_wins),
         BENCH_TEST(closing_ends_every_transfer_as_local),
         BENCH_TEST(nothing_queues_for_a_connection),
+        BENCH_TEST(a_request_keeps_its_own_keys),
         BENCH_TEST(a_request_counts_as_unstarted_until_the_sender_has_it),
         BENCH_TEST(lacking_descriptors_is_local),
         BENCH_TEST(a_failed_lookup_is_local_only_without_descriptors),

@@ -23,6 +23,7 @@ static struct fixture {
     struct http_server *server;
     int client;
     struct http_request *request;
+    bool expects_prompt_answer;
     int bodies;
     int ends;
     int ticks;
@@ -41,6 +42,9 @@ static void on_body(void *state, struct span body)
     (void)state;
     assert_string_equal(body.data, "hi");
     fixture.bodies++;
+    if (fixture.expects_prompt_answer) {
+        http_request_expect_prompt_answer(fixture.request);
+    }
 }
 
 static void on_end(void *state)
@@ -210,6 +214,70 @@ static void test_closing_drops_an_unanswered_request(void **state)
     assert_int_equal(fixture.ends, 1);
 }
 
+static void start_and_expect_a_prompt_answer(void)
+{
+    start(LONG_S, LONG_S * SECOND_MS);
+    fixture.expects_prompt_answer = true;
+    post();
+}
+
+static void answer_and_see_it_end(void)
+{
+    assert_int_equal(fixture.ends, 0);
+    http_request_answer(fixture.request, 202, NULL, &(struct buf){0});
+    while (fixture.ends == 0) {
+        turn();
+    }
+    assert_int_equal(fixture.bodies, 1);
+}
+
+static void reset_the_client(void)
+{
+    struct linger at_once = {.l_onoff = 1};
+    setsockopt(fixture.client, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+    close(fixture.client);
+    run_ticks(2);
+}
+
+static void test_a_prompt_answer_goes_out(void **state)
+{
+    (void)state;
+    start_and_expect_a_prompt_answer();
+    answer_and_see_it_end();
+    expect_answer("HTTP/1.1 202");
+    finish();
+}
+
+static void test_an_answer_that_is_not_so_prompt_is_awaited_without_spinning(void **state)
+{
+    (void)state;
+    enum { TICKS = 40, TURNS_PER_TICK = 4 };
+    start_and_expect_a_prompt_answer();
+    assert_in_range(run_ticks(TICKS), 1, TICKS * TURNS_PER_TICK);
+    answer_and_see_it_end();
+    expect_answer("HTTP/1.1 202");
+    finish();
+}
+
+static void test_a_request_outlasts_its_client_until_it_is_answered(void **state)
+{
+    (void)state;
+    start_and_expect_a_prompt_answer();
+    reset_the_client();
+    answer_and_see_it_end();
+    close_server();
+    assert_int_equal(fixture.ends, 1);
+}
+
+static void test_closing_ends_a_request_whose_client_has_gone(void **state)
+{
+    (void)state;
+    start_and_expect_a_prompt_answer();
+    reset_the_client();
+    close_server();
+    assert_int_equal(fixture.ends, 1);
+}
+
 static void test_out_of_descriptors_it_waits_without_spinning(void **state)
 {
     (void)state;
@@ -238,6 +306,10 @@ int main(void)
         cmocka_unit_test(test_a_late_answer_outlasts_the_deadline),
         cmocka_unit_test(test_closing_sends_a_ready_answer),
         cmocka_unit_test(test_closing_drops_an_unanswered_request),
+        cmocka_unit_test(test_a_prompt_answer_goes_out),
+        cmocka_unit_test(test_an_answer_that_is_not_so_prompt_is_awaited_without_spinning),
+        cmocka_unit_test(test_a_request_outlasts_its_client_until_it_is_answered),
+        cmocka_unit_test(test_closing_ends_a_request_whose_client_has_gone),
         cmocka_unit_test(test_out_of_descriptors_it_waits_without_spinning),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

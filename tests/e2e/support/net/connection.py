@@ -54,6 +54,7 @@ class Request:
     connection: int = 0  # which of the receiver's connections, from 1
     stream: int | None = None  # in HTTP/2
     client_name: str | None = None  # the common name in the client's certificate
+    resumed: bool = False  # its connection resumed a TLS session
     at: float = field(default_factory=time.time)
     status: int | None = None  # set when a Reply answers it
 
@@ -119,6 +120,8 @@ class Connection(asyncio.Protocol):
     def dispatch(self, request, write_response):
         subject = (self.transport.get_extra_info("peercert") or {}).get("subject", ())
         request.client_name = dict(part[0] for part in subject).get("commonName")
+        tls = self.transport.get_extra_info("ssl_object")
+        request.resumed = bool(tls and tls.session_reused)
         request.connection = self.number
         task = asyncio.create_task(self._serve(Exchange(self, request, write_response)))
         self._tasks.add(task)

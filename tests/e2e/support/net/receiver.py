@@ -44,6 +44,7 @@ class Receiver:
     port         Another receiver's, for a name with two addresses.
     tls          A certificate from CertificateAuthority.issue, to serve HTTPS.
     client_ca    A CertificateAuthority, to demand a client certificate from it.
+    tls_version  The newest ssl.TLSVersion to speak.
     http2        Offer HTTP/2, with `tls`.
     max_streams  With `http2`: a connection takes this many requests, and then says GOAWAY.
     listening    If false, connections are refused until `listen`.
@@ -59,6 +60,7 @@ class Receiver:
         port=0,
         tls=None,
         client_ca=None,
+        tls_version=None,
         http2=False,
         max_streams=None,
         listening=True,
@@ -70,6 +72,8 @@ class Receiver:
         self.peak = 0
         self._scripts = {None: list(replies or [200])}
         self._tls = tls and tls_context(tls, client_ca, http2)
+        if tls_version:
+            self._tls.maximum_version = tls_version
         self._max_streams = max_streams
         self._open_connections = set()
         self._script_errors = []
@@ -98,6 +102,10 @@ class Receiver:
     def event_ids(self):
         """In order of arrival, with repeats."""
         return [request.event_id for request in self.requests]
+
+    @property
+    def open_count(self):
+        return len(self._open_connections)
 
     def requests_for(self, event_id):
         return [request for request in self.requests if request.event_id == event_id]

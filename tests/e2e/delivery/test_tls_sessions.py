@@ -1,0 +1,112 @@
+"""Resuming TLS sessions: when it happens, and when it must not."""
+
+import asyncio
+import ssl
+
+import pytest
+
+from support import CertificateAuthority, Reply, wait_until
+
+pytestmark = pytest.mark.one_store
+
+ONE_TLS_ATTEMPT = {"policy.default.tls_attempts": 1}
+CLOSE = Reply(200, {"connection": "close"})
+
+both_versions = pytest.mark.parametrize(
+    "version", [ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3], ids=["tls1.2", "tls1.3"]
+)
+
+
+class EndWhenIdle:
+    """Answers 200 with no word of closing, and ends the connection a moment later."""
+
+    def __init__(self, is_polite):
+        self.is_polite = is_polite
+
+    async def play(self, exchange):
+        exchange.respond(200, {}, b"")
+        await asyncio.sleep(0.05)
+        (exchange.transport.close if self.is_polite else exchange.transport.abort)()
+
+
+def settle(daemon, state="delivered", **fields):
+    return daemon.wait_for_state(daemon.send(**fields), state)
+
+
+def resumptions(receiver):
+    return [request.resumed for request in receiver.requests]
+
+
+@both_versions
+def test_each_host_resumes_its_own_session(trusting, receivers, ca, version):
+    daemon, certificate = trusting(), ca.issue()
+    hosts = [receivers(CLOSE, tls=certificate, tls_version=version) for _ in range(12)]
+    for path in ("/first", "/second", "/third"):
+        for host in hosts:
+            settle(daemon, url=host.url(path))
+    assert [resumptions(host) for host in hosts] == [[False, True, True]] * len(hosts)
+
+
+@both_versions
+@pytest.mark.parametrize("is_polite", [True, False], ids=["with_alert", "without"])
+def test_a_session_outlives_an_idle_connection(trusting, receivers, ca, version, is_polite):
+    ending = EndWhenIdle(is_polite)
+    daemon, receiver = trusting(), receivers(ending, tls=ca.issue(), tls_version=version)
+    for _ in range(3):
+        settle(daemon, url=receiver.url())
+        wait_until(lambda: receiver.open_count == 0)
+    assert resumptions(receiver) == [False, True, True]
+
+
+@both_versions
+def test_no_endpoint_borrows_a_session_for_its_trust(trusting, receivers, tmp_path, version):
+    private_ca = CertificateAuthority(tmp_path / "private")
+    daemon = trusting(ONE_TLS_ATTEMPT)
+    receiver = receivers(CLOSE, tls=private_ca.issue(), tls_version=version)
+    private = daemon.add_endpoint(receiver.url(), ca_pem=private_ca.cert_pem)
+    settle(daemon, endpoint=private["id"])
+    assert settle(daemon, "dead", url=receiver.url())["reason"] == "tls"
+    settle(daemon, endpoint=private["id"])
+    assert resumptions(receiver) == [False, True]
+
+
+@both_versions
+def test_no_endpoint_borrows_a_session_for_its_identity(trusting, receivers, ca, version):
+    daemon = trusting({"policy.default.max_attempts": 1})
+    receiver = receivers(CLOSE, tls=ca.issue(), client_ca=ca, tls_version=version)
+    names = ["first.test", "second.test"]
+    endpoints = [
+        daemon.add_endpoint(receiver.url(), client_cert_pem=it.cert_pem, client_key_pem=it.key_pem)
+        for it in map(ca.issue, names)
+    ]
+    for endpoint in endpoints * 2:
+        settle(daemon, endpoint=endpoint["id"])
+    settle(daemon, "dead", url=receiver.url())
+    assert [request.client_name for request in receiver.requests] == names * 2
+    assert resumptions(receiver) == [False, False, True, True]
+
+
+@both_versions
+def test_a_wrong_name_is_refused_every_time(trusting, receivers, ca, version):
+    daemon = trusting(ONE_TLS_ATTEMPT)
+    receiver = receivers(tls=ca.issue("other.test"), tls_version=version)
+    for path in ("/first", "/second"):
+        assert settle(daemon, "dead", url=receiver.url(path))["reason"] == "tls"
+    assert receiver.requests == []
+
+
+def test_a_reload_ends_the_sessions(trusting, receivers, ca):
+    daemon, receiver = trusting(), receivers(CLOSE, tls=ca.issue())
+    settle(daemon, url=receiver.url())
+    daemon.reload()
+    settle(daemon, url=receiver.url())
+    settle(daemon, url=receiver.url())
+    assert resumptions(receiver) == [False, False, True]
+
+
+def test_the_host_that_was_used_longest_ago_is_forgotten(trusting, receivers, ca):
+    daemon = trusting({"delivery": {"threads": 1, "cached_hosts": 2}})
+    first, second, third = (receivers(CLOSE, tls=ca.issue()) for _ in range(3))
+    for receiver in (first, second, first, third, first, second):
+        settle(daemon, url=receiver.url())
+    assert (resumptions(first), resumptions(second)) == ([False, True, True], [False, False])
