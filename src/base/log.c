@@ -76,9 +76,10 @@ static void start_line(struct log_line *line, enum log_level level, const char *
     buf_reserve(&line->text, USUAL_LINE_BYTES);
     add_priority(line, level);
     if (line->json) {
-        buf_append_text(&line->text, "{\"time\":");
-        buf_append_json_string(&line->text, span_of(now.text));
-        log_add_text(line, "level", LEVEL_NAMES[level].json);
+        buf_append_text(&line->text, "{\"time\":\"");
+        buf_append_text(&line->text, now.text);
+        buf_append_char(&line->text, '"');
+        log_add_word(line, "level", LEVEL_NAMES[level].json);
         log_add_text(line, "message", message);
     } else {
         buf_printf(&line->text, "%s %s ", now.text, LEVEL_NAMES[level].text);
@@ -173,6 +174,15 @@ void log_add_span(struct log_line *line, const char *name, struct span value)
     } else {
         append_text_value(&line->text, value);
     }
+}
+
+void log_add_word(struct log_line *line, const char *name, const char *word)
+{
+    const char *quote = line->json ? "\"" : "";
+    add_name(line, name);
+    buf_append_text(&line->text, quote);
+    buf_append_text(&line->text, word);
+    buf_append_text(&line->text, quote);
 }
 
 void log_add_int(struct log_line *line, const char *name, int64_t value)

@@ -15,8 +15,8 @@ static void add_destination(struct log_line *line, const struct destination *des
 static void add_subject(struct log_line *line, const struct job *job)
 {
     const struct event *event = job->delivery.event;
-    log_add_text(line, "event_id", id_format(ID_EVENT, event->key, event->nonce).text);
-    log_add_text(line, "delivery_id", id_format(ID_DELIVERY, job->delivery.key, 0).text);
+    log_add_word(line, "event_id", id_format(ID_EVENT, event->key, event->nonce).text);
+    log_add_word(line, "delivery_id", id_format(ID_DELIVERY, job->delivery.key, 0).text);
     add_destination(line, job->destination);
     log_add_text(line, "tenant", event->tenant);
     log_add_text(line, "type", event->type);
@@ -37,7 +37,7 @@ static void add_outcome(struct log_line *line, const struct attempt_report *repo
     log_add_int(line, "duration_ms", result->outcome.duration_ms);
     log_add_text(line, "error", result->error);
     log_add_text(line, "response", result->response);
-    log_add_text(line, "next", retries ? "retry" : delivery_state_name(verdict->state));
+    log_add_word(line, "next", retries ? "retry" : delivery_state_name(verdict->state));
     if (retries) {
         log_add_int(line, "retry_in_ms", verdict->delay_ms);
     }
@@ -52,7 +52,7 @@ static void add_payload(struct log_line *line, const struct attempt_report *repo
     struct buf text = {0};
 
     text_append_hex(&text, digest.bytes, sizeof digest.bytes);
-    log_add_span(line, "payload_sha256", buf_span(&text));
+    log_add_word(line, "payload_sha256", text.data);
     log_add_int(line, "payload_bytes", (int64_t)body.size);
 
     if (report->job->engine->settings->log.payloads) {

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+from .options import EARLIER
 from .results import NotMeasured, Results, number
 
 RIVALS = {"bullmq": "BullMQ + Redis", "graphile": "graphile-worker + PostgreSQL"}
@@ -17,6 +18,7 @@ BASELINES = RIVALS | {
     "all-1x": "a tenth",
     "one-node": "one node",
     "svix-events": "/v1/events",
+    "https": "one host",
 }
 
 MEMORY_LIMIT_MIB = 128
@@ -75,6 +77,18 @@ def faster_rival(results: Results) -> str:
     return max(RIVALS, key=lambda rival: results.median(rival, "rate"))
 
 
+def cpu_against_leaner_rival(traffic: str, must: float, aim: float, results: Results) -> Judged:
+    rivals = (f"{rival}-{traffic}" for rival in RIVALS)
+    leaner = min(rivals, key=lambda rival: results.median(rival, "cpu_us"))
+    return compare_cpu(results, traffic, leaner, must=must, aim=aim)
+
+
+def share(scenario: str, figure: str, bar: Callable[[float], Bar], results: Results) -> Judged:
+    """For a figure that is a ratio already."""
+    ratio = results.median(scenario, figure)
+    return Judged(f"{ratio:.0%}", "", ratio, bar(ratio), bar(ratio))
+
+
 def answer_time(results: Results) -> Judged:
     rival = min(RIVALS, key=lambda rival: results.median(rival, "p99_ms"))
     return compare_time(results, "base", rival, figure="p99_ms", must=1 / 2, aim=1 / 4)
@@ -112,6 +126,23 @@ GOALS: dict[str, Callable[[Results], Judged]] = {
     "Deliveries a second": lambda r: compare_rate(r, "base", faster_rival(r), must=3, aim=4.5),
     "CPU per event": lambda r: compare_cpu(r, "base", faster_rival(r), must=1 / 4, aim=1 / 6),
     "Memory (PSS)": lambda r: compare_memory(r, "base", faster_rival(r), must=0.1, aim=1 / 15),
+    "Hosts that close: sessions resumed": partial(
+        share, "resumed", "resumed", partial(at_least, bound=0.9)
+    ),
+    "Hosts that close: CPU": partial(cpu_against_leaner_rival, "resumed", 1 / 2, 1 / 3),
+    "Hosts that close: CPU, against the earlier build": lambda r: compare_cpu(
+        r, "resumed", "resumed" + EARLIER, must=0.6, aim=0.35
+    ),
+    "No resumption: CPU": partial(cpu_against_leaner_rival, "unresumed", 1, 0.7),
+    "No resumption: the busiest thread": partial(
+        share, "unresumed", "busiest_thread", partial(at_most, bound=0.6)
+    ),
+    "5,000 hosts that keep connections": lambda r: compare_rate(
+        r, "kept", "https", must=0.5, aim=0.8
+    ),
+    "Distant hosts, against the earlier build": lambda r: compare_rate(
+        r, "distant", "distant" + EARLIER, must=2.5, aim=2.5
+    ),
     "Spread over 1,000 endpoints": lambda r: compare_rate(r, "spread", "base", must=0.7, aim=0.9),
     "Random idempotency keys": lambda r: compare_rate(r, "keys", "base", must=0.5, aim=0.8),
     "Messages by Svix's API": lambda r: compare_rate(
@@ -119,7 +150,6 @@ GOALS: dict[str, Callable[[Results], Judged]] = {
     ),
     "No filter or template": lambda r: compare_rate(r, "unshaped", "base", must=0.9, aim=1),
     "A filter and a template": lambda r: compare_rate(r, "shaped", "unshaped", must=0.8, aim=0.9),
-    "Sustained, with retention": lambda r: compare_rate(r, "sustained", "base", must=0.7, aim=0.85),
     "Sustained: the file's size": file_growth,
     "p99 to the 202 at saturation": answer_time,
     "A healthy endpoint's p99 to arrival, in a crowd": isolation,
@@ -130,6 +160,9 @@ GOALS: dict[str, Callable[[Results], Judged]] = {
     "Start-up, 10,000,000 waiting for 1,000 of 100,000 endpoints": partial(start_up, "few"),
     "Start-up, 10,000,000 waiting for all 100,000": partial(start_up, "all"),
     "One node on PostgreSQL": lambda r: compare_rate(r, "postgres", "graphile", must=1, aim=1),
+    "On PostgreSQL, 1,000 endpoints": lambda r: compare_rate(
+        r, "postgres-spread", "graphile-spread", must=1.25, aim=2
+    ),
     "Three nodes, each short of slots": lambda r: compare_rate(
         r, "three-nodes", "one-node", must=2.5, aim=2.5
     ),

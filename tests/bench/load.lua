@@ -1,7 +1,8 @@
 -- wrk's script: posts the lines of a file in turn.
 --
--- Arguments: the file, the most requests to send (0 is no limit), and each connection's pause
--- between requests in milliseconds. A line may hold one placeholder, filled in for each request.
+-- Arguments: the file, the most requests to send (0 is no limit), each connection's pause between
+-- requests in milliseconds, and the requests to offer each second (0 is as many as are taken).
+-- A line may hold one placeholder, filled in for each request.
 
 local ffi = require("ffi")
 ffi.cdef([[
@@ -46,6 +47,15 @@ end
 
 local makers, sent, limit = {}, 0, 0
 
+-- Each request has its own moment, so those that a stall held up are made good afterwards.
+local function on_schedule(rate)
+  local next_us = now_us()
+  return function()
+    next_us = next_us + 1e6 / rate
+    return math.max(0, math.floor((next_us - now_us()) / 1000))
+  end
+end
+
 function init(arguments)
   math.randomseed(now_us())
   wrk.headers["Content-Type"] = "application/json"
@@ -53,9 +63,11 @@ function init(arguments)
     makers[#makers + 1] = prepare(body)
   end
   limit = tonumber(arguments[2])
-  local pause_ms = tonumber(arguments[3])
+  local pause_ms, rate = tonumber(arguments[3]), tonumber(arguments[4])
   if pause_ms > 0 then
     delay = function() return math.random(1, 2 * pause_ms - 1) end
+  elseif rate > 0 then
+    delay = on_schedule(rate)
   end
   print(string.format("= started_us %.0f", now_us()))
 end

@@ -51,6 +51,8 @@ class Load:
     pause_ms: int = 0
     # Where intake far outruns delivery, this many for each second asked for keep the drain short.
     request_budget: int = 0
+    # Requests a second, whatever the system could take.
+    rate: int = 0
     headers: tuple[str, ...] = ()
 
     def post(self, folder: Path, port: int, seconds: int, watch: Callable[[], None]) -> Figures:
@@ -61,7 +63,7 @@ class Load:
         command += ["-s", str(Path(__file__).with_name("load.lua"))]
         command += [f"--header={header}" for header in self.headers]
         command += [f"http://127.0.0.1:{port}{self.route}", "--", str(bodies)]
-        command += [str(self.request_budget * seconds), str(self.pause_ms)]
+        command += [str(self.request_budget * seconds), str(self.pause_ms), str(self.rate)]
         with Popen(command, stdout=PIPE, text=True) as wrk:
             try:
                 output = watch_until_done(wrk, watch)

@@ -40,15 +40,20 @@ class Traffic(NamedTuple):
 
 TRAFFIC = {
     "resumed": Traffic("1,000 hosts that close, and resume", 1000, "/close", RESUMING, 2000, 64),
-    "unresumed": Traffic("The same with no resumption", 1000, "/close", NOT_RESUMING, 1500, 64),
+    "unresumed": Traffic("1,000 that close, and do not", 1000, "/close", NOT_RESUMING, 1500, 64),
     "kept": Traffic("5,000 hosts that keep connections", 5000, "/", RESUMING, 0, 64),
     "distant": Traffic(
         "2,000 hosts that take 200 to 800 ms", 2000, "/distant", RESUMING, 12000, 2048
     ),
 }
 
+STARTS = {"bullmq": start_bullmq, "graphile": start_graphile}
+
 SCENARIOS: dict[str, Scenario] = {}
+TITLES: dict[str, str] = {}
 for name, traffic in TRAFFIC.items():
-    SCENARIOS[f"bullmq-{name}"] = traffic.for_rival(start_bullmq)
-    SCENARIOS[f"graphile-{name}"] = traffic.for_rival(start_graphile)
+    for rival, start in STARTS.items():
+        SCENARIOS[f"{rival}-{name}"] = traffic.for_rival(start)
+        TITLES[f"{rival}-{name}"] = f"{traffic.title}: {rival}"
     SCENARIOS[name] = traffic.for_hookline
+    TITLES[name] = traffic.title

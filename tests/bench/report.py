@@ -7,7 +7,8 @@ from .big_requests import MEASURES
 from .crowds import CASES
 from .goals import FLAT_TIME, RIVALS, Bar, at_most, judge
 from .history import EVENTS, PAGES
-from .options import Options
+from .many_hosts import TITLES
+from .options import EARLIER, Options
 from .queries import QUERIES
 from .results import NotMeasured, Results, number
 
@@ -21,10 +22,10 @@ RATES = {
     "keys": "Random idempotency keys",
     "svix-events": "Random keys, for an endpoint with Svix's headers",
     "svix-messages": "The same, as messages by Svix's API",
-    "sustained": "Sustained, with retention",
+    "sustained": "Sustained at a fixed rate, with retention",
     "hosts": "1,000 distinct hosts",
-    "https": "HTTPS, connections reused",
-    "https-fresh": "HTTPS, a fresh connection each time",
+    "https": "HTTPS to one host",
+    **TITLES,
     "fan-out": "Fan-out to 10",
     "unshaped": "Fan-out to one endpoint",
     "shaped": "The same, with a filter and a template",
@@ -32,6 +33,7 @@ RATES = {
     "large": "25 KiB payloads",
     "single": "One connection",
     "slow-sync": "2 ms added to each sync",
+    "graphile-spread": "graphile-worker, 1,000 endpoints",
     "postgres": "On PostgreSQL, one endpoint",
     "postgres-spread": "On PostgreSQL, 1,000 endpoints",
     "postgres-keys": "On PostgreSQL, random idempotency keys",
@@ -59,10 +61,13 @@ def share(results: Results, scenario: str, whole: str) -> str:
 
 
 def rate_rows(results: Results) -> Iterator[Row]:
-    for name in filter(results.rounds.__contains__, RATES):
+    titles = {}
+    for name, title in RATES.items():
+        titles |= {name: title, name + EARLIER: f"{title}: the earlier build"}
+    for name in filter(results.rounds.__contains__, titles):
         rates = results.values(name, "rate")
         yield [
-            RATES[name],
+            titles[name],
             number(results.median(name, "rate")),
             f"{number(min(rates))} to {number(max(rates))}",
             share(results, name, "base") if "base" in results.rounds else "",

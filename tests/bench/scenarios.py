@@ -48,7 +48,7 @@ SCENARIOS: dict[str, Scenario] = {
 # Long enough to be their own average. They run once, after the rounds.
 RUN_ONCE = ["sustained"]
 
-JUDGED_AGAINST_BASE = ["spread", "keys", "sustained"]
+JUDGED_AGAINST_BASE = ["spread", "keys"]
 
 # With --earlier, these run for both programs.
 COMPARED = ["base", "spread", "https", *many_hosts.TRAFFIC, "postgres", "postgres-spread"]

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from .load import RANDOM_KEY, Load, make_event, make_payload
 from .meter import warm_up_and_measure
@@ -13,6 +14,9 @@ MANY = 1000
 FAN_OUT = 10
 BATCH = 100
 MIB = 2**20
+
+# Low enough for a slow machine to keep to, so that its drift cannot change the size of the file.
+SUSTAINED_RATE = 3000
 
 Workload = Callable[[Hookline, Receiver], Load]
 
@@ -109,9 +113,8 @@ def sustained(turn: Round) -> Figures:
         def note_size() -> None:
             sizes.append((time.monotonic(), daemon.disk_bytes()))
 
-        # Should intake outrun delivery, that must show as a growing file and not as refusals.
-        daemon.launch(["retention.delivered=30s", "intake.max_endpoint_backlog=10000000"])
-        load = one_endpoint(daemon, receiver)
+        daemon.launch(["retention.delivered=30s"])
+        load = replace(many_endpoints(daemon, receiver), rate=SUSTAINED_RATE)
         figures = warm_up_and_measure(daemon, receiver, load, seconds, note_size)
         return figures | {
             "file_mib": max(size for _, size in sizes) / MIB,

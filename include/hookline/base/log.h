@@ -30,6 +30,9 @@ void log_add_text(struct log_line *line, const char *name, const char *value);
 void log_add_span(struct log_line *line, const char *name, struct span value);
 void log_add_int(struct log_line *line, const char *name, int64_t value);
 
+/* Cheaper, for an id, a hash or a name of Hookline's own making, which needs no escaping. */
+void log_add_word(struct log_line *line, const char *name, const char *word);
+
 /* `value` must be valid JSON on one line. */
 void log_add_json(struct log_line *line, const char *name, const char *value);
 void log_end(struct log_line *line);
