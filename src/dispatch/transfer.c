@@ -8,6 +8,7 @@
 #include "hookline/base/text.h"
 #include "hookline/crypto/crypto.h"
 #include "redact.h"
+#include "sender/resumption.h"
 #include "url_parts.h"
 
 #include <openssl/ssl.h>
@@ -26,23 +27,11 @@ static size_t on_body(char *data, size_t item_size, size_t count, void *context)
     return transfer->attempt.received_bytes <= TRANSFER_MAX_ANSWER_BYTES ? size : 0;
 }
 
-/* OpenSSL spends a TLS 1.3 session when it is resumed, and the next comes only with the answer. A
- * connection that began in between would need a whole handshake, so each resumes a copy. */
-static void on_tls_step(const SSL *ssl, int step, int value)
-{
-    (void)value;
-    if (step == SSL_CB_HANDSHAKE_START && SSL_in_before(ssl) && SSL_get_session(ssl) != NULL) {
-        SSL_SESSION *copy = SSL_SESSION_dup(SSL_get_session(ssl));
-        SSL_set_session((SSL *)ssl, copy);
-        SSL_SESSION_free(copy);
-    }
-}
-
 static CURLcode on_new_tls(CURL *easy, void *ssl_context, void *context)
 {
     (void)easy;
     SSL_CTX_set_mode(ssl_context, SSL_MODE_RELEASE_BUFFERS); /* 33 KiB of each idle connection */
-    SSL_CTX_set_info_callback(ssl_context, on_tls_step);
+    resumption_protect(ssl_context);
     client_auth_follow(context, ssl_context);
     return CURLE_OK;
 }

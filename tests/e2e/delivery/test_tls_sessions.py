@@ -29,6 +29,15 @@ class EndWhenIdle:
         (exchange.transport.close if self.is_polite else exchange.transport.abort)()
 
 
+class AnswerByClosing:
+    """The body ends with the connection, so the daemon reads an end that no alert announces."""
+
+    async def play(self, exchange):
+        exchange.transport.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        await asyncio.sleep(0.01)
+        exchange.transport.abort()
+
+
 def settle(daemon, state="delivered", **fields):
     return daemon.wait_for_state(daemon.send(**fields), state)
 
@@ -55,6 +64,14 @@ def test_a_session_outlives_an_idle_connection(trusting, receivers, ca, version,
     for _ in range(3):
         settle(daemon, url=receiver.url())
         wait_until(lambda: receiver.open_count == 0)
+    assert resumptions(receiver) == [False, True, True]
+
+
+@both_versions
+def test_a_session_outlives_a_close_with_no_alert(trusting, receivers, ca, version):
+    daemon, receiver = trusting(), receivers(AnswerByClosing(), tls=ca.issue(), tls_version=version)
+    for _ in range(3):
+        settle(daemon, url=receiver.url())
     assert resumptions(receiver) == [False, True, True]
 
 
