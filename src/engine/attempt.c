@@ -6,6 +6,9 @@
 
 #include <stdlib.h>
 
+/* So many are worth a sync of their own, and would slow the intake whose sync they shared. */
+enum { MAX_WAITING_OUTCOMES = 16 };
+
 struct attempts {
     struct list sent; /* of jobs, from the send until the outcome is stored */
     struct rng jitter;
@@ -128,14 +131,15 @@ static struct store_gate gate_for_store(const struct sched_gate *gate)
     return stored;
 }
 
-/* The next of an ordering key waits for the outcome to be stored, and so does all sending once too
- * many are unrecorded. */
-static bool is_outcome_awaited(const struct job *job)
+/* A retry is scheduled once its outcome is stored, as is the next of an ordering key. All sending
+ * stops while too many are unrecorded. */
+static bool outcome_may_wait(const struct job *job, const struct verdict *verdict)
 {
     const struct engine *engine = job->engine;
     struct sched_load load = sched_load(engine->sched);
-    return job->delivery.event->ordering_key != NULL ||
-           2 * (load.unrecorded - load.in_flight) > engine->settings->delivery.concurrency;
+    int64_t most = number_min(MAX_WAITING_OUTCOMES, engine->settings->delivery.concurrency / 2);
+    return verdict->state == DELIVERY_DELIVERED && job->delivery.event->ordering_key == NULL &&
+           load.unrecorded - load.in_flight <= most;
 }
 
 static void settle(struct job *job, const struct attempt_report *report, int64_t expires_ms)
@@ -144,8 +148,7 @@ static void settle(struct job *job, const struct attempt_report *report, int64_t
     struct store_settle *settle = &job->settle;
 
     settle->request.done = on_settled;
-    settle->request.may_linger =
-        false && verdict->state == DELIVERY_DELIVERED && !is_outcome_awaited(job);
+    settle->request.may_wait = outcome_may_wait(job, verdict);
     settle->attempted = true;
     settle->attempt = describe_attempt(report);
     settle->progress = verdict->progress;

@@ -16,12 +16,13 @@ static int64_t affordable_concurrency(const struct engine *engine)
 }
 
 /* Idle connections get what requests cannot need. Where that is little they still get a quarter,
- * since few requests are resolving a name at any moment. */
+ * since few requests are resolving a name at any moment. They never get over half, which a reload
+ * may give to requests. */
 static int64_t affordable_idle_connections(const struct engine *engine)
 {
     int64_t spare = engine->descriptors - 2 * affordable_concurrency(engine);
-    return number_min(engine->settings->delivery.idle_connections,
-                      number_max(spare, engine->descriptors / 4));
+    int64_t share = number_min(number_max(spare, engine->descriptors / 4), engine->descriptors / 2);
+    return number_min(engine->settings->delivery.idle_connections, share);
 }
 
 struct dispatch_size configure_dispatch_size(const struct engine *engine)

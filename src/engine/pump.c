@@ -11,7 +11,7 @@ struct pump {
 /* A longer run of sends would keep intake waiting. */
 enum { MAX_SENDS_PER_TICK = 64, MAX_ACTIONS_PER_TICK = 1024 };
 
-/* The most work that the sender is given before it has started the last. A request is 1, and one
+/* The most work that is given out before the senders have started the last. A request is 1, and one
  * that needs a handshake counts for more. Past it, requests wait in the scheduler, where they keep
  * their turns and no timeout runs. */
 enum { MAX_UNSTARTED_WORK = 128, HANDSHAKE_WORK = 8, SENDER_LOOK_MS = 1 };

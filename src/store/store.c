@@ -12,7 +12,8 @@
 /* Keeps one commit short enough for the requests that wait behind it. */
 enum { MAX_WRITES_PER_COMMIT = 4096 };
 
-enum { LINGER_MS = 2 };
+/* How long a write that may wait does so. Any other request takes it along. */
+enum { GATHER_MS = 2 };
 
 /* A revocation on another node must take hold here within a second. */
 enum { TOKENS_TRUSTED_MS = 750 };
@@ -35,7 +36,7 @@ struct store {
     /* What one tick of the loop submits is handed over together, so that it shares a commit. */
     struct list submitted[WORKER_COUNT];
     uv_idle_t hand_over;
-    uv_timer_t linger; /* runs in its place while every submitted request may linger */
+    uv_timer_t gather; /* runs in its place while every submitted request may wait */
 
     /* Keeps transactions coming while there are fan-outs that no request may be waiting for. */
     struct store_request expand;
@@ -54,13 +55,13 @@ static void hand_over(uv_idle_t *handle)
 {
     struct store *store = handle->data;
     uv_idle_stop(handle);
-    uv_timer_stop(&store->linger);
+    uv_timer_stop(&store->gather);
     for (enum worker_role role = 0; role < WORKER_COUNT; role++) {
         worker_add(&store->workers[role], &store->submitted[role]);
     }
 }
 
-static void on_lingered(uv_timer_t *timer)
+static void on_gathered(uv_timer_t *timer)
 {
     struct store *store = timer->data;
     hand_over(&store->hand_over);
@@ -81,10 +82,10 @@ static void enqueue(struct store *store, struct store_request *request)
         return;
     }
     list_append(&store->submitted[role_for(request->operation)], &request->link);
-    if (!request->may_linger) {
+    if (!request->may_wait) {
         uv_idle_start(&store->hand_over, hand_over);
-    } else if (!uv_is_active((uv_handle_t *)&store->linger)) {
-        uv_timer_start(&store->linger, on_lingered, LINGER_MS, 0);
+    } else if (!uv_is_active((uv_handle_t *)&store->gather)) {
+        uv_timer_start(&store->gather, on_gathered, GATHER_MS, 0);
     }
 }
 
@@ -192,9 +193,9 @@ struct store *store_open(uv_loop_t *loop, const struct store_options *options, s
 
     uv_idle_init(loop, &store->hand_over);
     uv_async_init(loop, &store->finished, complete_finished);
-    uv_timer_init(loop, &store->linger);
+    uv_timer_init(loop, &store->gather);
     store->hand_over.data = store;
-    store->linger.data = store;
+    store->gather.data = store;
     store->finished.data = store;
     store->open_handles = 3;
     list_init(&store->long_reads);
@@ -261,7 +262,7 @@ void store_close(struct store *store)
     backend_close(store->backend);
     store->backend = NULL;
     uv_close((uv_handle_t *)&store->hand_over, free_when_closed);
-    uv_close((uv_handle_t *)&store->linger, free_when_closed);
+    uv_close((uv_handle_t *)&store->gather, free_when_closed);
     uv_close((uv_handle_t *)&store->finished, free_when_closed);
 }
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from .options import EARLIER
 from .results import NotMeasured, Results, number
+from .throughput import SUSTAINED_RATE
 
 RIVALS = {"bullmq": "BullMQ + Redis", "graphile": "graphile-worker + PostgreSQL"}
 
@@ -96,7 +97,8 @@ def answer_time(results: Results) -> Judged:
 
 def file_growth(results: Results) -> Judged:
     size_mib, growth = (results.median("sustained", name) for name in ("file_mib", "late_growth"))
-    bar = at_most(growth, FLAT_FILE)
+    kept_up = results.median("sustained", "rate") >= SUSTAINED_RATE * 0.99
+    bar = Bar(f"≤ {FLAT_FILE}, at {SUSTAINED_RATE:,}/s", growth <= FLAT_FILE and kept_up)
     earlier = f"{number(size_mib / growth)} MiB (three fifths of the way)"
     return Judged(f"{number(size_mib)} MiB", earlier, growth, bar, bar)
 

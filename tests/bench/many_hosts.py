@@ -43,7 +43,7 @@ TRAFFIC = {
     "unresumed": Traffic("1,000 that close, and do not", 1000, "/close", NOT_RESUMING, 1500, 64),
     "kept": Traffic("5,000 hosts that keep connections", 5000, "/", RESUMING, 0, 64),
     "distant": Traffic(
-        "2,000 hosts that take 200 to 800 ms", 2000, "/distant", RESUMING, 12000, 2048
+        "2,000 hosts that take 200 to 800 ms", 2000, "/distant", RESUMING, 12000, 4096
     ),
 }
 

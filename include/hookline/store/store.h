@@ -125,8 +125,8 @@ struct store_request {
     /* A write gives the result that it would have, and is then undone. */
     bool dry_run;
 
-    /* Nobody waits for this write, so it may linger a moment to share another's sync. */
-    bool may_linger;
+    /* Nothing is held up by this write, so it may wait a moment to share another's sync. */
+    bool may_wait;
 
     /* If not NULL, a write that succeeds commits this with its first change; see audit.h. */
     struct audit_entry *audit;

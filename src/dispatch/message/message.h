@@ -18,7 +18,7 @@ bool message_prepare(struct message *message, const struct dispatch_request *req
                      struct error *error);
 
 /* Makes the headers. It uses no network, so its failure is always Hookline's, and never the
- * receiver's. The error says what to repair. The sender's thread. */
+ * receiver's. The error says what to repair. A sender's thread. */
 bool message_sign(struct message *message, const struct dispatch_options *options,
                   struct error *error);
 

@@ -13,6 +13,9 @@ enum { DNS_CACHE_SECONDS = 60 };
  * So a peer has to show its certificate again after this long. */
 static const int64_t MAX_CACHE_AGE_US = HOUR_MS * 1000;
 
+/* How long a peer gets whole handshakes after one that may have been resumed has failed. */
+static const int64_t NO_RESUMING_US = 6 * HOUR_MS * 1000;
+
 enum protocol {
     PROTOCOL_UNKNOWN,     /* HTTP/2 is offered, but has not been taken */
     PROTOCOL_HTTP2,       /* its last answer came by HTTP/2 */
@@ -32,6 +35,8 @@ struct peer {
     CURLSH *cache;
     int64_t cache_made_us;
     int64_t cache_configured_us; /* names the options, and so the authorities, that it is for */
+    bool may_have_session;       /* a connection has been made with this cache */
+    int64_t no_resuming_until_us;
 };
 
 /* libcurl refuses to free a cache that a transfer still uses, so the last of those frees it. */
@@ -39,6 +44,7 @@ static void drop_cache(struct peer *peer)
 {
     curl_share_cleanup(peer->cache);
     peer->cache = NULL;
+    peer->may_have_session = false;
 }
 
 static void forget_oldest(struct peers *peers)
@@ -84,42 +90,70 @@ void peers_free(struct peers *peers)
     map_free(&peers->by_key);
 }
 
+/* Even a plain peer's has room for sessions. Otherwise libcurl would give the easy handle a cache
+ * of its own, which it leaks when the handle is next lent one. */
 static void make_cache(struct peer *peer, const struct transfer *transfer)
 {
     peer->cache = curl_share_init();
     peer->cache_made_us = transfer->attempt.started_us;
     peer->cache_configured_us = transfer->configured_us;
     curl_share_setopt(peer->cache, CURLSHOPT_SHARE, CURL_LOCK_DATA_DNS);
-    if (transfer->target.https || transfer->attempt.proxied) {
-        curl_share_setopt(peer->cache, CURLSHOPT_SHARE, CURL_LOCK_DATA_SSL_SESSION);
+    curl_share_setopt(peer->cache, CURLSHOPT_SHARE, CURL_LOCK_DATA_SSL_SESSION);
+}
+
+static void drop_cache_if_old(struct peer *peer, int64_t now_us)
+{
+    if (now_us - peer->cache_made_us > MAX_CACHE_AGE_US) {
+        drop_cache(peer);
+    }
+}
+
+void peers_drop_old_caches(struct peers *peers, int64_t now_us)
+{
+    LIST_EACH (link, &peers->by_use) {
+        drop_cache_if_old(CONTAINER_OF(link, struct peer, link), now_us);
     }
 }
 
 static void lend_cache(struct peer *peer, struct transfer *transfer)
 {
-    if (peer->cache_configured_us != transfer->configured_us ||
-        transfer->attempt.started_us - peer->cache_made_us > MAX_CACHE_AGE_US) {
+    struct attempt *attempt = &transfer->attempt;
+    drop_cache_if_old(peer, attempt->started_us);
+    if (peer->cache == NULL || peer->cache_configured_us != transfer->configured_us) {
         drop_cache(peer);
-    }
-    if (peer->cache == NULL) {
         make_cache(peer, transfer);
     }
-    transfer->attempt.cache = peer->cache;
+    attempt->cache = peer->cache;
     curl_easy_setopt(transfer->easy, CURLOPT_SHARE, peer->cache);
+    curl_easy_setopt(transfer->easy, CURLOPT_SSL_SESSIONID_CACHE,
+                     (long)(attempt->started_us >= peer->no_resuming_until_us));
 }
 
-/* After a failed handshake the next is a whole one, in case the session was the cause. */
-static void take_back_cache(struct peer *peer, struct transfer *transfer)
+/* A session may be why a handshake failed. Some servers issue ones that they then choke on. */
+static void judge_cache(struct peer *peer, const struct attempt *attempt)
 {
-    CURLSH *cache = transfer->attempt.cache;
-    CURLcode code = transfer->attempt.code;
-    curl_easy_setopt(transfer->easy, CURLOPT_SHARE, NULL);
-    transfer->attempt.cache = NULL;
-    if (cache != peer->cache) {
-        curl_share_cleanup(cache);
-    } else if (code == CURLE_SSL_CONNECT_ERROR || code == CURLE_PEER_FAILED_VERIFICATION) {
+    if (attempt->code == CURLE_SSL_CONNECT_ERROR && peer->may_have_session) {
+        peer->no_resuming_until_us = attempt->started_us + NO_RESUMING_US;
+    }
+    if (attempt->sends > 0) {
+        peer->may_have_session = true;
+    } else if (attempt->code == CURLE_SSL_CONNECT_ERROR ||
+               attempt->code == CURLE_PEER_FAILED_VERIFICATION ||
+               (attempt->code == CURLE_OPERATION_TIMEDOUT && peer->may_have_session)) {
         drop_cache(peer);
     }
+}
+
+static void take_back_cache(struct peer *peer, struct transfer *transfer)
+{
+    struct attempt *attempt = &transfer->attempt;
+    curl_easy_setopt(transfer->easy, CURLOPT_SHARE, NULL);
+    if (attempt->cache == peer->cache) {
+        judge_cache(peer, attempt);
+    } else {
+        curl_share_cleanup(attempt->cache);
+    }
+    attempt->cache = NULL;
 }
 
 static bool avoids_http2(enum protocol protocol)

@@ -16,6 +16,9 @@ void peers_init(struct peers *peers, size_t capacity);
 /* Call it once no transfer runs. */
 void peers_free(struct peers *peers);
 
+/* Frees the addresses and sessions that are too old to be used. */
+void peers_drop_old_caches(struct peers *peers, int64_t now_us);
+
 /* Sets the options that depend on the transfer's peer. Call it before the transfer starts. */
 void peers_advise(struct peers *peers, struct transfer *transfer);
 

@@ -29,6 +29,8 @@ void resumption_protect(SSL_CTX *context)
 {
     session_fn *cache = SSL_CTX_sess_get_new_cb(context);
     if (cache != NULL) {
+        /* libcurl turns off TLS 1.2's tickets, which are all that many servers offer. */
+        SSL_CTX_clear_options(context, SSL_OP_NO_TICKET);
         cache_in_libcurl = cache;
         SSL_CTX_sess_set_new_cb(context, cache_a_copy);
         SSL_CTX_set_info_callback(context, resume_a_copy);

@@ -16,7 +16,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-enum { MAX_IDLE_PER_POOL = 512 };
+enum { MAX_IDLE_PER_POOL = 512, MAX_STALE_CONNECTIONS = 32 };
 
 struct sender {
     uv_async_t *on_finished;
@@ -83,16 +83,18 @@ static struct connection_pool *add_pool(struct sender *sender)
 }
 
 /* The first with room, so that the last ones fall out of use. Some of the room is left for the
- * further connections of a pool's own peers. */
+ * further connections of a pool's own peers. NULL if there is none, and none can be opened. */
 static struct connection_pool *pool_for_new_peer(struct sender *sender)
 {
-    struct connection_pool *lightest = sender->pools[0];
+    struct connection_pool *lightest = NULL;
     for (int64_t i = 0; i < sender->pool_count; i++) {
         int64_t load = connection_pool_load(sender->pools[i]);
         if (load < sender->idle_per_pool * 7 / 8) {
             return sender->pools[i];
         }
-        lightest = load < connection_pool_load(lightest) ? sender->pools[i] : lightest;
+        if (lightest == NULL || load < connection_pool_load(lightest)) {
+            lightest = sender->pools[i];
+        }
     }
     struct connection_pool *added = add_pool(sender);
     return added != NULL ? added : lightest;
@@ -108,28 +110,40 @@ static struct connection_pool *pool_for(struct sender *sender, int64_t peer)
     return pool_for_new_peer(sender);
 }
 
-/* libcurl closes a pool's old connections only when it starts a transfer there. The first pool
- * stays, for its CA bundle. */
-static void close_stale_pools(uv_timer_t *timer)
+/* libcurl closes a pool's old connections only when it starts a transfer there. A first pool that
+ * holds little stays, so that a quiet daemon does not read the CA bundle for each delivery. */
+static void close_stale_pools(struct sender *sender)
 {
-    struct sender *sender = timer->loop->data;
-    int64_t kept = 1;
-    for (int64_t i = 1; i < sender->pool_count; i++) {
-        if (connection_pool_is_stale(sender->pools[i])) {
-            connection_pool_close(sender->pools[i]);
+    int64_t kept = 0;
+    for (int64_t i = 0; i < sender->pool_count; i++) {
+        struct connection_pool *pool = sender->pools[i];
+        bool stays = i == 0 && connection_pool_load(pool) <= MAX_STALE_CONNECTIONS;
+        if (stays || !connection_pool_is_stale(pool)) {
+            sender->pools[kept++] = pool;
         } else {
-            sender->pools[kept++] = sender->pools[i];
+            connection_pool_close(pool);
         }
     }
     sender->pool_count = kept;
 }
 
+static void on_trim(uv_timer_t *timer)
+{
+    struct sender *sender = timer->loop->data;
+    close_stale_pools(sender);
+    peers_drop_old_caches(&sender->peers, clock_monotonic_us());
+}
+
 static void start(struct sender *sender, struct transfer *transfer)
 {
     sender->unstarted--;
-    if (transfer_sign(transfer) && guard_check_target(transfer)) {
+    struct connection_pool *pool = pool_for(sender, transfer->peer);
+    if (pool == NULL) {
+        transfer_fail(transfer, FAULT_LOCAL, "libcurl is short of memory or of open files");
+    }
+    if (pool != NULL && transfer_sign(transfer) && guard_check_target(transfer)) {
         peers_advise(&sender->peers, transfer);
-        connection_pool_start(pool_for(sender, transfer->peer), transfer);
+        connection_pool_start(pool, transfer);
     } else {
         finish(sender, transfer);
     }
@@ -179,7 +193,7 @@ static void attach_to_loop(struct sender *sender)
     uv_prepare_init(loop, &sender->report);
     uv_prepare_start(&sender->report, report_finished);
     uv_timer_init(loop, &sender->trim);
-    uv_timer_start(&sender->trim, close_stale_pools, MINUTE_MS, MINUTE_MS);
+    uv_timer_start(&sender->trim, on_trim, MINUTE_MS, MINUTE_MS);
     uv_async_init(loop, &sender->wake, on_wake);
 }
 

@@ -1,4 +1,4 @@
-/* Watches libcurl's sockets, and retires pooled connections that have gone silent. The sender's
+/* Watches libcurl's sockets, and retires pooled connections that have gone silent. A sender's
  * thread.
  *
  * libcurl drops its interest in a connection after each request and renews it for the next. Doing

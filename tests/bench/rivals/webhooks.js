@@ -22,8 +22,9 @@ export async function deliver({ id, url, body }) {
     "webhook-timestamp": timestamp,
     "webhook-signature": `v1,${signature}`,
   };
-  const { origin, pathname: path } = new URL(url);
-  const response = await poolFor(origin).request({ method: "POST", path, headers, body });
+  const pathAt = url.indexOf("/", "https://".length);
+  const pool = poolFor(url.slice(0, pathAt));
+  const response = await pool.request({ method: "POST", path: url.slice(pathAt), headers, body });
   await response.body.dump();
   if (response.statusCode >= 300) {
     throw new Error(`the receiver answered ${response.statusCode}`);

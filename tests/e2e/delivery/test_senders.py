@@ -1,6 +1,6 @@
 """The threads that send, and the bound on the connections that they keep."""
 
-import os
+import ctypes
 
 import pytest
 
@@ -23,7 +23,8 @@ def send_to_each(daemon, hosts):
 
 
 def test_there_is_a_thread_for_each_core(daemons):
-    assert len(sender_runs(daemons(descriptors=16384))) == len(os.sched_getaffinity(0))
+    cores = ctypes.CDLL("libuv.so.1").uv_available_parallelism()
+    assert len(sender_runs(daemons())) == cores
 
 
 def test_few_descriptors_allow_fewer_threads(daemons):
@@ -41,8 +42,8 @@ def test_hosts_spread_over_the_threads(daemons, receivers):
 
 
 def test_more_hosts_than_one_pool_holds_keep_their_connections(daemons, receivers):
-    daemon = daemons({"delivery.threads": 1})
-    hosts = [receivers() for _ in range(530)]
+    daemon = daemons({"delivery": {"threads": 1, "idle_connections": 514}})  # two pools of 257
+    hosts = [receivers() for _ in range(300)]
     for count in (1, 2):
         daemon.send_batch({"url": host.url()} for host in hosts)
         daemon.wait_for_counts(delivered=count * len(hosts))
@@ -61,4 +62,12 @@ def test_idle_connections_keep_to_their_limit(daemons, receivers):
 
     hold.release()
     daemon.wait_for_counts(delivered=len(hosts))
-    assert descriptor_count(daemon) <= at_rest + 8
+    wait_until(lambda: descriptor_count(daemon) <= at_rest + 8)
+
+
+def test_one_handle_serves_plain_and_secure_hosts_in_turn(trusting, receivers, ca):
+    """The sanitized daemon would report a leak as it stops."""
+    daemon, hosts = trusting(), [receivers(), receivers(tls=ca.issue())]
+    for host in hosts * 2:
+        send_to_each(daemon, [host])
+    assert [len(host.requests) for host in hosts] == [2, 2]

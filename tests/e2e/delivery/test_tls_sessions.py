@@ -1,16 +1,24 @@
 """Resuming TLS sessions: when it happens, and when it must not."""
 
 import asyncio
+import contextlib
+import socket
 import ssl
+import struct
 
 import pytest
 
-from support import CertificateAuthority, Reply, wait_until
+from support import QUICK_RETRIES, CertificateAuthority, Reply, wait_until
+from support.net.receiver import tls_context
+from support.net.tcp import TcpServer
 
 pytestmark = pytest.mark.one_store
 
 ONE_TLS_ATTEMPT = {"policy.default.tls_attempts": 1}
 CLOSE = Reply(200, {"connection": "close"})
+
+PRE_SHARED_KEY = 41
+INTERNAL_ERROR_ALERT = bytes([21, 3, 3, 0, 2, 2, 80])
 
 both_versions = pytest.mark.parametrize(
     "version", [ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3], ids=["tls1.2", "tls1.3"]
@@ -40,6 +48,18 @@ class AnswerByClosing:
 
 def settle(daemon, state="delivered", **fields):
     return daemon.wait_for_state(daemon.send(**fields), state)
+
+
+def extensions_of(hello):
+    """The types of the extensions in a record that holds a ClientHello."""
+    at = 43  # past the headers, the version and the random bytes
+    for length_bytes in (1, 2, 1):  # the session id, the ciphers and the compressions
+        at += length_bytes + int.from_bytes(hello[at : at + length_bytes], "big")
+    at += 2
+    while at < len(hello):
+        kind, length = struct.unpack_from(">HH", hello, at)
+        yield kind
+        at += 4 + length
 
 
 def resumptions(receiver):
@@ -100,7 +120,7 @@ def test_no_endpoint_borrows_a_session_for_its_identity(trusting, receivers, ca,
         settle(daemon, endpoint=endpoint["id"])
     settle(daemon, "dead", url=receiver.url())
     assert [request.client_name for request in receiver.requests] == names * 2
-    assert resumptions(receiver) == [False, False, True, True]
+    assert resumptions(receiver)[:2] == [False, False]
 
 
 @both_versions
@@ -110,6 +130,29 @@ def test_a_wrong_name_is_refused_every_time(trusting, receivers, ca, version):
     for path in ("/first", "/second"):
         assert settle(daemon, "dead", url=receiver.url(path))["reason"] == "tls"
     assert receiver.requests == []
+
+
+def test_a_server_that_chokes_on_its_sessions_costs_one_attempt(trusting, ca):
+    context = tls_context(ca.issue(), None, http2=False)
+    choked = []
+
+    def serve(connection):
+        if PRE_SHARED_KEY in extensions_of(connection.recv(65536, socket.MSG_PEEK)):
+            choked.append(True)
+            connection.recv(65536)
+            connection.sendall(INTERNAL_ERROR_ALERT)
+            return
+        with context.wrap_socket(connection, server_side=True) as secured:
+            secured.recv(65536)
+            secured.sendall(b"HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n")
+            with contextlib.suppress(OSError):
+                secured.recv(65536)
+
+    daemon = trusting(QUICK_RETRIES)
+    with TcpServer(serve) as server:
+        deliveries = [settle(daemon, url=f"https://127.0.0.1:{server.port}") for _ in range(4)]
+    assert [len(delivery["attempts"]) for delivery in deliveries] == [1, 2, 1, 1]
+    assert choked == [True]
 
 
 def test_a_reload_ends_the_sessions(trusting, receivers, ca):

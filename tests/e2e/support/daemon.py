@@ -123,6 +123,7 @@ class Daemon(Client):
         self.signal(signal.SIGKILL)
         status = self.wait_for_exit()
         assert status == -signal.SIGKILL, f"it had already exited:\n{self.log.text[-8000:]}"
+        self.log.drop_torn_line()
 
     def restart(self, settings=None):
         """Stops it if it runs, applies any changes to the settings, and starts it."""

@@ -1,6 +1,7 @@
 """The daemon's standard error, which is kept in a file across restarts."""
 
 import json
+import os
 
 from .program import assert_no_sanitizer_report
 
@@ -33,6 +34,10 @@ class Log:
         self.path.write_bytes(b"")
         self._entries = []
         self._read_bytes = 0
+
+    def drop_torn_line(self):
+        """SIGKILL can end a write halfway, and the next start would go on with that line."""
+        os.truncate(self.path, self.path.read_bytes().rfind(b"\n") + 1)
 
     def _read_new_lines(self):
         with self.path.open("rb") as file:
