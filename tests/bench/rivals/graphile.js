@@ -19,7 +19,11 @@ if (role === "worker") {
     noHandleSignals: true,
     taskList: { webhook: deliver },
     preset: {
-      worker: { localQueue: { size: Math.max(500, 2 * concurrency) }, completeJobBatchDelay: 0, failJobBatchDelay: 0 },
+      worker: {
+        localQueue: { size: Math.max(500, 2 * concurrency) },
+        completeJobBatchDelay: 0,
+        failJobBatchDelay: 0,
+      },
     },
   });
 } else {
