@@ -20,6 +20,7 @@ class Traffic(NamedTuple):
     def measure(self, system: System, receiver: Receiver) -> Figures:
         events = [make_event(url=receiver.url(self.path, host)) for host in range(self.hosts)]
         load = Load(list(events), request_budget=self.request_budget)
+        system.warm_up_s = 3  # for every system, so that each has met all the hosts
         return warm_up_and_measure(system, receiver, load, system.turn.options.seconds)
 
     def for_hookline(self, turn: Round) -> Figures:
