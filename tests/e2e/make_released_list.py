@@ -33,8 +33,9 @@ def described_requests(description):
             for parameter in map(follow, operation.get("parameters", [])):
                 if parameter["in"] == "query":
                     yield f"parameter {route} {parameter['name']}"
-            if "requestBody" in operation:
-                schema = operation["requestBody"]["content"]["application/json"]["schema"]
+            bodies = operation.get("requestBody", {}).get("content", {})
+            if "application/json" in bodies:
+                schema = bodies["application/json"]["schema"]
                 yield from (f"field {route} {name}" for name in fields_of(schema))
 
 

@@ -1,8 +1,7 @@
-/* Steps the wall clock and leaves the monotonic clocks alone. Runs on any thread.
+/* Steps the clocks. Runs on any thread.
  *
- * The file $SHIM_CLOCK_FILE holds two offsets in seconds, as native int64_t: that of the machine's
- * clock, and that of a PostgreSQL server's as the daemon reads it. It is mapped, so a step takes
- * effect at once and reading the clock stays cheap. */
+ * The file $SHIM_CLOCK_FILE holds an offset in seconds for each, as a native int64_t. It is mapped,
+ * so a step takes effect at once and reading the clock stays cheap. */
 
 #include <dlfcn.h>
 #include <endian.h>
@@ -16,6 +15,9 @@
 #include <time.h>
 #include <unistd.h>
 
+/* The machine's date, a PostgreSQL server's as the daemon reads it, and the time since boot. */
+enum { WALL, SERVER, MONOTONIC, OFFSET_COUNT };
+
 static int (*real_clock_gettime)(clockid_t, struct timespec *);
 static char *(*real_get_value)(const void *, int, int);
 static char *(*real_column_name)(const void *, int);
@@ -28,7 +30,7 @@ __attribute__((constructor)) static void map_offset(void)
     if (file < 0) {
         abort();
     }
-    offset_s = mmap(NULL, 2 * sizeof *offset_s, PROT_READ, MAP_SHARED, file, 0);
+    offset_s = mmap(NULL, OFFSET_COUNT * sizeof *offset_s, PROT_READ, MAP_SHARED, file, 0);
     if (offset_s == MAP_FAILED) {
         abort();
     }
@@ -46,7 +48,10 @@ int clock_gettime(clockid_t clock_id, struct timespec *tp)
     }
     int status = real_clock_gettime(clock_id, tp);
     if (status == 0 && (clock_id == CLOCK_REALTIME || clock_id == CLOCK_REALTIME_COARSE)) {
-        tp->tv_sec += *offset_s;
+        tp->tv_sec += offset_s[WALL];
+    }
+    if (status == 0 && (clock_id == CLOCK_MONOTONIC || clock_id == CLOCK_MONOTONIC_COARSE)) {
+        tp->tv_sec += offset_s[MONOTONIC];
     }
     return status;
 }
@@ -82,6 +87,6 @@ char *PQgetvalue(const void *result, int row, int column)
         return value;
     }
     memcpy(&stepped, value, sizeof stepped);
-    stepped = htobe64(be64toh(stepped) + (uint64_t)(offset_s[1] * 1000));
+    stepped = htobe64(be64toh(stepped) + (uint64_t)(offset_s[SERVER] * 1000));
     return (char *)&stepped;
 }

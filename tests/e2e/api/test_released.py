@@ -22,5 +22,7 @@ def test_the_program_keeps_its_commands_flags_and_settings(tmp_path, ca):
 def test_a_name_that_is_not_taken_is_noticed(daemon):
     assert interface.takes(daemon, "field PATCH /v1/endpoints/{id} rate")
     assert not interface.takes(daemon, "field PATCH /v1/endpoints/{id} colour")
+    assert interface.takes(daemon, "field POST /v1/endpoints/{id}/test type")
+    assert not interface.takes(daemon, "field POST /v1/endpoints/{id}/test colour")
     assert not interface.takes(daemon, "parameter GET /v1/dlq colour")
     assert not interface.takes(daemon, "parameter GET /v1/nowhere since")

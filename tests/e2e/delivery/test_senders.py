@@ -50,6 +50,19 @@ def test_more_hosts_than_one_pool_holds_keep_their_connections(daemons, receiver
     assert [host.connections for host in hosts] == [1] * len(hosts)
 
 
+def test_a_pool_that_falls_out_of_use_is_closed(daemons, receivers):
+    daemon = daemons({"delivery": {"threads": 1, "idle_connections": 514}}, shims=["clock"])
+    hosts = [receivers() for _ in range(300)]
+    send_to_each(daemon, hosts[:1])
+    daemon.send_batch({"url": host.url()} for host in hosts[1:])
+    daemon.wait_for_counts(delivered=len(hosts))
+    assert sum(host.open_count for host in hosts) == len(hosts)
+
+    daemon.age(minutes=3)
+    send_to_each(daemon, hosts[:1])  # libcurl tidies only the pool that this is in
+    wait_until(lambda: not any(host.open_count for host in hosts[1:]))
+
+
 def test_idle_connections_keep_to_their_limit(daemons, receivers):
     daemon = daemons({"delivery": {"threads": 2, "idle_connections": 8, "cached_hosts": 4}})
     daemon.wait_for_counts(delivered=0)

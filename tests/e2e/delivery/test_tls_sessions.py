@@ -164,6 +164,14 @@ def test_a_reload_ends_the_sessions(trusting, receivers, ca):
     assert resumptions(receiver) == [False, False, True]
 
 
+def test_a_host_shows_its_certificate_again_after_an_hour(trusting, receivers, ca):
+    daemon, receiver = trusting(shims=["clock"]), receivers(CLOSE, tls=ca.issue())
+    for _ in range(4):
+        settle(daemon, url=receiver.url())
+        daemon.age(minutes=40)
+    assert resumptions(receiver) == [False, True, False, True]
+
+
 def test_the_host_that_was_used_longest_ago_is_forgotten(trusting, receivers, ca):
     daemon = trusting({"delivery": {"threads": 1, "cached_hosts": 2}})
     first, second, third = (receivers(CLOSE, tls=ca.issue()) for _ in range(3))

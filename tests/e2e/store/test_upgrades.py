@@ -123,6 +123,7 @@ MOVED = """
     UPDATE event SET tenant = 'only events' WHERE key = (SELECT min(event_key) FROM delivery)"""
 
 
+@pytest.mark.parametrize("fixture", [it for it in FIXTURES if it.format == 1], ids=str)
 def test_each_old_tenant_gets_a_record_and_can_be_erased_alone(upgraded):
     upgraded.database.write(MOVED)
     named = "SELECT tenant FROM event UNION SELECT tenant FROM endpoint WHERE kind <> 3"

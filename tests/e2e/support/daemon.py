@@ -147,6 +147,11 @@ class Daemon(Client):
         assert outcomes[entry["message"]] == accepted, entry
         return entry
 
+    def age(self, *, minutes):
+        """Lets time pass, for which it would close the idle connections of this client."""
+        self.disconnect()
+        self.clock.age(minutes=minutes)
+
     def wait_for_log(self, message=None, count=1, **fields):
         """Returns the matching log entries, once there are at least `count`."""
         return self._wait(

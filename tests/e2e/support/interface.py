@@ -71,16 +71,20 @@ def takes(daemon, line):
     kind, method, path, name = line.split()
     target = re.sub(r"\{\w+\}", "any", path)
 
-    def is_unknown(name):
+    def answer_to(name):
         if kind == "parameter":
             answer = daemon.request(method, f"{target}?{name}=")
         else:
             body = {name: [[]]}  # Almost no field accepts this value, so little is changed.
             answer = daemon.request(method, target, [body] if path.endswith("/batch") else body)
-        return f"unknown_{kind}".encode() in answer.body
+        return answer.body.decode()
 
-    # A route that is gone, or that ignores names, refuses no name as unknown.
-    return is_unknown("nonsense") and not is_unknown(name)
+    # A route that ignores unknown names still refuses a known one's value. One that is gone does
+    # neither.
+    unknown = f"unknown_{kind}"
+    if unknown in answer_to("nonsense"):
+        return unknown not in answer_to(name)
+    return f'"{name}: ' in answer_to(name)
 
 
 def list_webhooks(daemon, receivers):

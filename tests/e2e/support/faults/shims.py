@@ -31,25 +31,35 @@ class Dns:
 
 
 class Clock:
-    """The daemon's wall clock. Needs `shims=["clock"]`."""
+    """The daemon's clocks. Needs `shims=["clock"]`."""
 
     def __init__(self, folder):
         self._file = folder / "clock"
         self._offset_s = 0
         self._server_offset_s = 0
-        self._file.write_bytes(struct.pack("qq", 0, 0))
+        self._monotonic_offset_s = 0
+        self._file.write_bytes(struct.pack("qqq", 0, 0, 0))
         self.environment = {"SHIM_CLOCK_FILE": self._file}
 
     def step(self, *, days=0, hours=0, seconds=0, with_server=True):
-        """Moves it by whole seconds; backwards if negative.
+        """Moves the date by whole seconds; backwards if negative.
 
         A node goes by its PostgreSQL server's clock, so that seems to move too unless told not to.
         """
         step_s = (days * 24 + hours) * 3600 + seconds
         self._offset_s += step_s
         self._server_offset_s += step_s if with_server else 0
+        self._write()
+
+    def age(self, *, minutes):
+        """Advances the monotonic clock. A sleeping thread finds out when something wakes it."""
+        self._monotonic_offset_s += minutes * 60
+        self._write()
+
+    def _write(self):
+        offsets_s = self._offset_s, self._server_offset_s, self._monotonic_offset_s
         with self._file.open("r+b") as file:
-            file.write(struct.pack("qq", self._offset_s, self._server_offset_s))
+            file.write(struct.pack("qqq", *offsets_s))
 
     def now(self):
         return time.time() + self._offset_s
