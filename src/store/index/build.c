@@ -11,6 +11,9 @@
 /* Counted in each table. Fewer new rows than the least are quicker to walk than to index. */
 enum { BATCH_ROWS = 4096, LEAST_NEW_ROWS = 1024 };
 
+/* Each term costs a batch one write, so only a batch with more than these grows past the least. */
+enum { FEW_TERMS = 64 };
+
 /* A larger segment would spread a batch over more pages. With smaller ones, a search for a rare
  * term would have more of them to look into. */
 enum { SEGMENT_ROWS = 262144, SEGMENT_BYTES = 2 << 20, POSTING_OVERHEAD_BYTES = 24 };
@@ -222,21 +225,34 @@ static void join_to_previous(struct sql *sql, const struct segment *segment)
     }
 }
 
+/* Reads so few rows that their pages stay in the cache from one query to the next. */
+static void extend_batch(struct batch *batch, int64_t horizon)
+{
+    struct segment *segment = batch->segment;
+    int64_t full_at = find_end(batch->sql, segment, horizon, LEAST_NEW_ROWS);
+    int64_t end = full_at != 0 ? full_at : horizon;
+    struct sql_values range = SQL_WITH(sql_int(segment->built_key), sql_int(end));
+
+    for (enum filter_rows rows = 0; rows < COUNT_OF(SOURCES); rows++) {
+        add_rows(batch, rows, sql_query(batch->sql, SOURCES[rows], range));
+    }
+    segment->built_key = end;
+}
+
 static void add_batch(struct writer *writer, struct segment *segment)
 {
     struct sql *sql = writer->sql;
     struct batch batch = {.sql = sql, .segment = segment};
     int64_t horizon = number_max(find_horizon(writer, segment), segment->built_key);
-    int64_t full_at = find_end(sql, segment, horizon, BATCH_ROWS);
-    int64_t end = full_at != 0 ? full_at : horizon;
 
-    for (enum filter_rows rows = 0; rows < COUNT_OF(SOURCES); rows++) {
-        add_rows(
-            &batch, rows,
-            sql_query(sql, SOURCES[rows], SQL_WITH(sql_int(segment->built_key), sql_int(end))));
-    }
+    int64_t read = 0;
+    do {
+        extend_batch(&batch, horizon);
+        read += LEAST_NEW_ROWS;
+    } while (read < BATCH_ROWS && segment->built_key < horizon && batch.postings.count > FEW_TERMS);
     finish_batch(&batch);
-    segment->built_key = end;
+
+    int64_t end = segment->built_key;
     segment->behind = segment->behind && end < horizon;
 
     if (end < segment->high_key && holds(segment, 1)) {
