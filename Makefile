@@ -17,16 +17,19 @@ else
 LEFT_OUT := src/store/postgres/% src/store/copy/%
 endif
 
+# The program allocates with mimalloc where that is installed. A sanitizer has its own allocator.
+MIMALLOC ?= $(if $(filter -fsanitize=%,$(CFLAGS)),no,$(if $(wildcard /usr/include/mimalloc.h),yes))
+ifeq ($(MIMALLOC),yes)
+ALLOCATOR := -lmimalloc
+FEATURES += -DWITH_MIMALLOC
+endif
+
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	$(if $(WERROR),-Werror)
 LANGUAGE := -std=c11 -D_GNU_SOURCE $(FEATURES)
 INCLUDES := -Iinclude -iquote src -I$(BUILD)/generated \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null))
-LDLIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -lcsv -pthread -lm
-
-# The program allocates with mimalloc where that is installed. A sanitizer has its own allocator.
-MIMALLOC ?= $(if $(filter -fsanitize=%,$(CFLAGS)),no,$(if $(wildcard /usr/include/mimalloc*),yes))
-ALLOCATOR := $(if $(filter yes,$(MIMALLOC)),-lmimalloc)
+LDLIBS := $(ALLOCATOR) $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -lcsv -pthread -lm
 
 # Fortified calls need the optimiser, and would hide their accesses from a sanitizer.
 FORTIFY := $(if $(filter -O -O1 -O2 -O3 -Os,$(CFLAGS)),-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
@@ -66,7 +69,7 @@ run: ## Install missing packages, build, and serve with development settings
 	$(BUILD)/hookline serve --config config/development.conf
 
 $(BUILD)/hookline: $(MAIN) $(ARCHIVE)
-	$(call say,link) $(LINK) -o $@ $^ $(ALLOCATOR) $(LDLIBS)
+	$(call say,link) $(LINK) -o $@ $^ $(LDLIBS)
 
 $(ARCHIVE): $(filter-out $(MAIN),$(OBJECTS))
 	$(call say,archive) rm -f $@ && $(AR) rcs $@ $^
@@ -76,7 +79,7 @@ $(BUILD)/%.o: %.c $(BUILD)/flags
 	$(call say,compile) $(COMPILE) -MMD -MP -c -o $@ $<
 
 # Rewritten only when the flags change, so that objects of two kinds are never linked together.
-$(BUILD)/flags: export FLAGS = $(COMPILE) $(LINK) $(ALLOCATOR)
+$(BUILD)/flags: export FLAGS = $(COMPILE) $(LINK)
 $(BUILD)/flags: FORCE | $(BUILD)/packages-found
 	@echo "$$FLAGS" | cmp -s - $@ || echo "$$FLAGS" >$@
 

@@ -6,6 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifdef WITH_MIMALLOC
+#include <mimalloc.h>
+#endif
+
 static void *require(void *memory)
 {
     if (memory == NULL) {
@@ -15,12 +19,26 @@ static void *require(void *memory)
     return memory;
 }
 
+#ifdef WITH_MIMALLOC
+/* mimalloc gives free pages back within milliseconds, and each wave of TLS handshakes would then
+ * fault them in again. */
+void mem_tune(void)
+{
+    const long keep_ms = 5000;
+#if MI_MALLOC_VERSION < 212
+    mi_option_set_default(mi_option_decommit_delay, keep_ms);
+#else
+    mi_option_set_default(mi_option_purge_delay, keep_ms);
+#endif
+}
+#else
 /* glibc sweeps its "fast bins" whenever a large block comes or goes, which here is several times an
  * event. Its cache for each thread serves small blocks as well without them. */
 void mem_tune(void)
 {
     (void)mallopt(M_MXFAST, 0);
 }
+#endif
 
 void *mem_alloc(size_t size)
 {
