@@ -40,6 +40,21 @@ __attribute__((constructor)) static void map_offset(void)
     real_clock_gettime = dlsym(RTLD_NEXT, "clock_gettime");
 }
 
+static int64_t offset_of_s(clockid_t clock_id)
+{
+    switch (clock_id) {
+    case CLOCK_REALTIME:
+    case CLOCK_REALTIME_COARSE:
+        return offset_s[WALL];
+    case CLOCK_MONOTONIC:
+    case CLOCK_MONOTONIC_COARSE:
+    case CLOCK_MONOTONIC_RAW:
+        return offset_s[MONOTONIC];
+    default:
+        return 0;
+    }
+}
+
 int clock_gettime(clockid_t clock_id, struct timespec *tp)
 {
     /* Other libraries' constructors may run before ours. */
@@ -47,11 +62,8 @@ int clock_gettime(clockid_t clock_id, struct timespec *tp)
         return (int)syscall(SYS_clock_gettime, clock_id, tp);
     }
     int status = real_clock_gettime(clock_id, tp);
-    if (status == 0 && (clock_id == CLOCK_REALTIME || clock_id == CLOCK_REALTIME_COARSE)) {
-        tp->tv_sec += offset_s[WALL];
-    }
-    if (status == 0 && (clock_id == CLOCK_MONOTONIC || clock_id == CLOCK_MONOTONIC_COARSE)) {
-        tp->tv_sec += offset_s[MONOTONIC];
+    if (status == 0) {
+        tp->tv_sec += offset_of_s(clock_id);
     }
     return status;
 }
