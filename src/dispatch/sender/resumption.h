@@ -1,8 +1,7 @@
 /* Keeps a host's cached TLS session fit to resume. A sender's thread.
  *
- * OpenSSL spoils the session of a connection in two usual cases: when TLS 1.3 has resumed it,
- * though the next one comes only with the answer, and when the server closes with no alert. So no
- * connection works on the very session that is in libcurl's cache. */
+ * OpenSSL spoils a session once TLS 1.3 has resumed it, though the next one may come only with the
+ * answer. Connections that start meanwhile would get whole handshakes, so each resumes a copy. */
 #pragma once
 
 #include <openssl/ssl.h>
