@@ -61,10 +61,10 @@ def share(results: Results, scenario: str, whole: str) -> str:
 
 
 def rate_rows(results: Results) -> Iterator[Row]:
-    titles = {}
+    titles: dict[str, str] = {}
     for name, title in RATES.items():
         titles |= {name: title, name + EARLIER: f"{title}: the earlier build"}
-    for name in filter(results.rounds.__contains__, titles):
+    for name in [name for name in titles if name in results.rounds]:
         rates = results.values(name, "rate")
         yield [
             titles[name],
